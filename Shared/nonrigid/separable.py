@@ -20,9 +20,10 @@ def apply_along(array: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
     """
     rows, length = matrix.shape
     axis %= array.ndim
-    source = array.reshape(prod(array.shape[:axis]), length, prod(array.shape[axis + 1 :]))
-    result = np.empty((source.shape[0], rows, source.shape[2]), np.result_type(array, matrix))
-    if matrix.size <= 4096:
+    before, after = array.shape[:axis], array.shape[axis + 1 :]
+    source = array.reshape(prod(before), length, prod(after))
+    result = np.empty((len(source), rows, source.shape[2]), np.promote_types(array.dtype, matrix.dtype))
+    if matrix.size <= 10_000:
         _multiply(matrix, source, result)
     else:
         for first in range(0, rows, _BAND_ROWS):
@@ -30,7 +31,7 @@ def apply_along(array: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
             used = np.flatnonzero(matrix[band].any(axis=0))
             columns = slice(used[0], used[-1] + 1) if used.size else slice(0, 1)
             _multiply(matrix[band, columns], source[:, columns], result[:, band])
-    return result.reshape(*array.shape[:axis], rows, *array.shape[axis + 1 :])
+    return result.reshape(*before, rows, *after)
 
 
 def apply_separable(array: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
@@ -47,14 +48,13 @@ def inner(a: np.ndarray, b: np.ndarray) -> float:
 
 def _multiply(matrix: np.ndarray, source: np.ndarray, out: np.ndarray) -> None:
     """`out[i] = matrix @ source[i]`, as a batch of small products."""
-    if not out.size:
-        return
     if source.shape[2] == 1:
-        source, out = source.transpose(2, 1, 0), out.transpose(2, 1, 0)
-    width = max(1, _SERIAL_PRODUCT // matrix.size)
-    whole = source.shape[2] // width * width
-    if whole:
+        source, out = source.T, out.T
+    count = source.shape[2]
+    if count * matrix.size > _SERIAL_PRODUCT and out.size:
+        width = max(1, _SERIAL_PRODUCT // matrix.size)
+        whole = count // width * width
         chunks = [a[..., :whole].reshape(*a.shape[:2], -1, width).swapaxes(1, 2) for a in (source, out)]
         np.matmul(matrix, chunks[0], out=chunks[1])
-    if whole < source.shape[2]:
-        np.matmul(matrix, source[..., whole:], out=out[..., whole:])
+        source, out = source[..., whole:], out[..., whole:]
+    np.matmul(matrix, source, out=out)

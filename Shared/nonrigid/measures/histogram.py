@@ -5,13 +5,16 @@ from __future__ import annotations
 from abc import abstractmethod
 
 import numpy as np
+from numpy.polynomial import polynomial
 
 from ..separable import apply_along
 from ..settings import Settings
+from ..tally import tally
 from ..transforms.cubic import POWERS
 from .measure import Comparison, Measure
 
-EMPTY = np.float32(1e-6)  # added to every bin, to keep logarithms and powers finite
+EMPTY = np.float32(1e-6)  # the least count of a bin, to keep logarithms and powers finite
+_REACH = np.arange(4, dtype=np.int32)[:, None]
 _COARSE_BINS = 14
 _SAMPLES_PER_BIN = 1.2  # of a region's joint histogram
 _LEAST_REGION_SAMPLES = 300
@@ -34,31 +37,26 @@ class HistogramMeasure(Measure):
 
     def compare(self, fixed: np.ndarray, regions: np.ndarray) -> Comparison:
         bins = self._bins
-        rows = (regions * bins + np.minimum(fixed[0] * bins, bins - 1).astype(np.intp)) * bins
-        size = (int(regions.max()) + 1) * bins * bins
-        scale, powers = np.float32(bins - 3.001), POWERS.astype(np.float32)
-        slopes = powers[1:] * np.array([[1], [2], [3]], np.float32) * scale
+        rows = ((regions * bins + np.minimum(fixed[0] * bins, bins - 1).astype(np.intp)) * bins).astype(
+            np.int32
+        )
+        size, scale = (int(regions.max()) + 1) * bins * bins, np.float32(bins - 3.001)
+        # One histogram of a whole image holds counts too large to add to in single precision.
+        to_weights = POWERS.T.astype(np.float32 if self.region_samples else np.float64)
+        to_slopes = (polynomial.polyder(POWERS) * scale).astype(np.float32)
 
         def comparison(warped: np.ndarray) -> tuple[float, np.ndarray]:
-            # A sample's four weights are cubics in its fraction t, so a cell needs only its sums of
-            # 1, t, t² and t³, and the derivative is a quadratic in t that is looked up for each cell.
-            t = np.abs(warped[0]) * scale
-            cells = t.astype(np.intp)
-            t -= np.floor(t)
-            cells += rows
-            moments = np.empty((4, size), np.float32)
-            moments[0], wide = np.bincount(cells, minlength=size), t.astype(float)
-            square = wide * wide
-            for moment, weights in zip(moments[1:], (wide, square, square * wide)):
-                moment[:] = np.bincount(cells, weights, size)
-            shares = apply_along(moments, powers.T, 0)
-            counts = shares[0]
-            for k in (1, 2, 3):
-                counts[k:] += shares[k, :-k]
-            cost, derivative = self.score(np.maximum(counts, 0).reshape(-1, bins, bins) + EMPTY)
-            for k in range(4):
-                shares[k, : size - k] = derivative.ravel()[k:]
-            constant, linear, quadratic = apply_along(shares, slopes, 0).take(cells, axis=1, mode="wrap")
-            return cost, ((quadratic * t + linear) * t + constant)[None]
+            # A sample's four weights are cubics in its fraction t, so its derivative is a quadratic.
+            position, powers = warped[0] * scale, np.empty((4, len(rows)), np.float32)
+            whole = np.trunc(position)
+            powers[0], t = 1, np.subtract(position, whole, out=powers[1])
+            np.multiply(t, np.multiply(t, t, out=powers[2]), out=powers[3])
+            places = np.add(whole, rows, dtype=np.int32, casting="unsafe") + _REACH
+            counts = np.maximum(
+                tally(places, apply_along(powers, to_weights, 0), size), EMPTY, dtype=np.float32
+            )
+            cost, derivative = self.score(counts.reshape(-1, bins, bins))
+            terms = apply_along(derivative.take(places, mode="wrap"), to_slopes, 0)
+            return cost, np.einsum("pn,pn->n", terms, powers[:3])[None]
 
         return comparison

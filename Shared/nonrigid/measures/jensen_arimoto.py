@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..separable import inner
 from .histogram import HistogramMeasure
 
 
@@ -14,16 +15,14 @@ class JensenArimoto(HistogramMeasure):
         alpha = self.settings.alpha
         if alpha < 1.05:  # the two terms nearly cancel
             counts = counts.astype(float)
-        rows, row_slopes = _norms(counts, alpha)
-        marginals, marginal_slopes = _norms(np.einsum("rij->rj", counts)[:, None], alpha)
-        factor = alpha / (alpha - 1)
-        return factor * (marginals - rows), factor * (marginal_slopes - row_slopes)
-
-
-def _norms(counts: np.ndarray, alpha: float) -> tuple[float, np.ndarray]:
-    """The sum of the α-norms along the last axis, and its derivative."""
-    powers = np.exp((alpha - 1) * np.log(counts))
-    sums = np.einsum("rij,rij->ri", powers, counts).astype(float)
-    norms = sums ** (1 / alpha)
-    powers *= (norms / sums).astype(counts.dtype)[..., None]
-    return float(norms.sum()), powers
+        # The marginal joins the rows as one more, of opposite sign, which halves the number of calls.
+        rows = np.concatenate([counts, np.einsum("rij->rj", counts)[:, None]], axis=1)
+        factors = np.full(rows.shape[1], alpha / (1 - alpha))
+        factors[-1] *= -1
+        slopes = np.log(rows)
+        slopes *= alpha - 1
+        np.exp(slopes, out=slopes)
+        sums = np.einsum("rij,rij->ri", slopes, rows).astype(float)
+        gains = sums ** (1 / alpha - 1) * factors
+        slopes *= gains.astype(rows.dtype)[..., None]
+        return inner(gains, sums), slopes[:, :-1] + slopes[:, -1:]

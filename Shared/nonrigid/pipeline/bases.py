@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from ..images.grid import Grid
 from ..separable import apply_along, apply_separable
+from ..tally import tally
 from ..transforms.cubic import basis_matrix, cell_weights
 
 
@@ -38,17 +40,17 @@ class LatticeBasis:
     def __init__(self, lines: Sequence[np.ndarray], chosen: np.ndarray, shape: Sequence[int]) -> None:
         self._matrices = [basis_matrix(line, n).astype(np.float32) for line, n in zip(lines, shape)]
         self._transposed = [np.ascontiguousarray(matrix.T) for matrix in self._matrices]
-        self._lattice, self._chosen = tuple(map(len, lines)), chosen
+        self._lattice, self._chosen = tuple(map(len, lines)), chosen.astype(np.int32)
 
     def evaluate(self, coefficients: np.ndarray) -> np.ndarray:
         values = apply_separable(coefficients, self._matrices)
         return values.reshape(len(values), -1).take(self._chosen, axis=1, mode="wrap")
 
     def adjoint(self, values: np.ndarray) -> np.ndarray:
-        dense = np.zeros((len(values), *self._lattice), np.float32)
-        for plane, row in zip(dense, values):
-            plane.ravel()[self._chosen] = row
-        return apply_separable(dense, self._transposed)
+        size = prod(self._lattice)
+        places = self._chosen + np.arange(0, len(values) * size, size, np.int32)[:, None]
+        dense = tally(places, values.astype(np.float32, copy=False), len(values) * size)
+        return apply_separable(dense.reshape(-1, *self._lattice), self._transposed)
 
 
 class ScatteredBasis:

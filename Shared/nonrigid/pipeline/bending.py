@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from math import comb
-from typing import Any
+from collections.abc import Sequence
+from math import comb, prod
 
 import numpy as np
 from scipy import linalg
@@ -26,12 +25,11 @@ class Bending:
             [gram_matrix(n, order) / ((n - 3) * h ** (2 * order)) for order in range(len(weights))]
             for n, h in zip(grid.shape, grid.spacing)
         ]
+        self._stages = self._stacked(self._grams)
 
     def times(self, coefficients: np.ndarray) -> np.ndarray:
         """K c, where the energy is c · K c."""
-        return self._combine(
-            coefficients, lambda part, axis, order: apply_along(part, self._grams[axis][order], axis + 1)
-        )
+        return _through(self._stages, coefficients)
 
     def modes(self) -> tuple[list[np.ndarray], np.ndarray]:
         """For each axis, modes of unit mean square in which K is nearly diagonal; and that diagonal.
@@ -45,21 +43,27 @@ class Bending:
             g0, g1, g2 = (apply_separable(gram, [ends.T, ends.T]) for gram in grams[:3])
             modes.append(apply_along(linalg.eigh(g2 + g1 / length**2, g0)[1], ends, 0))
         diagonals = [
-            [np.einsum("ik,ik->k", m, apply_along(m, g, 0)) for g in grams]
+            [np.einsum("ik,ik->k", m, apply_along(m, g, 0))[:, None] for g in grams]
             for m, grams in zip(modes, self._grams)
         ]
-        energies = self._combine(
-            np.ones(()), lambda part, axis, order: np.multiply.outer(part, diagonals[axis][order])
-        )
-        return modes, np.maximum(energies, 0)
+        energies = _through(self._stacked(diagonals), np.ones((1,) * (len(modes) + 1)))
+        return modes, np.maximum(energies[0], 0)
 
-    def _combine(self, start: np.ndarray, along: Callable[[Any, int, int], Any]) -> Any:
-        """Sum over every way to share the derivatives among the axes, one axis at a time."""
-        orders, last = range(len(self._weights)), len(self._grams) - 1
-        sums: list[Any] = [along(start, 0, n) for n in orders]  # sums[n] has n derivatives on the axes so far
-        for axis in range(1, last):
-            sums = [sum(comb(n, k) * along(sums[n - k], axis, k) for k in orders[: n + 1]) for n in orders]
-        return sum(
-            along(sum(self._weights[n] * comb(n, k) * sums[n - k] for n in orders[k:]), last, k)
-            for k in orders
-        )
+    def _stacked(self, matrices: list[list[np.ndarray]]) -> list[np.ndarray]:
+        """From each axis's matrix for each order, one array (row, orders after, orders before, column) for
+        each axis. Chained, they sum over every way to share the derivatives among the axes."""
+        orders = range(len(self._weights))
+        shares = np.array([[[comb(n, k) * (m + k == n) for k in orders] for m in orders] for n in orders])
+        stages = [np.einsum("nmk,kij->inmj", shares, np.array(each)) for each in matrices]
+        stages[0] = stages[0][:, :, :1]
+        stages[-1] = np.einsum("n,inmj->imj", self._weights, stages[-1])[:, None]
+        return [np.ascontiguousarray(stage) for stage in stages]
+
+
+def _through(stages: list[np.ndarray], array: np.ndarray) -> np.ndarray:
+    """One product for each axis. The count of derivatives so far travels as an index beside that axis."""
+    shape = len(array), *map(len, stages)
+    for axis, stage in enumerate(stages, 1):
+        matrix = stage.reshape(prod(stage.shape[:2]), -1)
+        array = apply_along(array.reshape(prod(shape[:axis]), matrix.shape[1], -1), matrix, 1)
+    return array.reshape(shape)

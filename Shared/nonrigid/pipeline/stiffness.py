@@ -26,7 +26,10 @@ class Stiffness:
         self._control, self._scale, self._weight = control, scale, weight
         self._slight = _SLIGHT_ENERGY[control.ndim]
         self._anchor = _ANCHOR / (scale**2 * control.size)
-        self._to_cells = np.linalg.inv(control.axes)
+
+    @cached_property
+    def _crushing(self) -> _Crushing:
+        return _Crushing(self._control)
 
     @cached_property
     def bending(self) -> Bending:
@@ -37,24 +40,35 @@ class Stiffness:
         energy = inner(x, pull) + self._slight
         cost = self._weight * float(np.log(energy / self._slight)) + self._anchor * inner(x, x)
         gradient = 2 * self._weight / energy * pull + 2 * self._anchor * x
-        squeeze, push = _crushing(apply_along(x, self._to_cells, 0))
-        return cost + squeeze, gradient + apply_along(push, self._to_cells.T, 0) if squeeze else gradient
+        squeeze, push = self._crushing(x)
+        return cost + squeeze, gradient + push
 
     def smoothing(self, energies: np.ndarray, curvature: float, x: np.ndarray) -> np.ndarray:
         return 2 * self._weight / (inner(x, self.bending.times(x)) + self._slight) * energies / curvature
 
 
-def _crushing(moves: np.ndarray) -> tuple[float, np.ndarray]:
-    """A penalty, with its gradient, on control cells squeezed towards a fold. `moves` are in cells."""
-    ndim = len(moves)
-    corner = (slice(None), *[slice(0, -1)] * ndim)
-    ends = [(*corner[: k + 1], slice(1, None), *corner[k + 2 :]) for k in range(ndim)]
-    edges = np.stack([moves[end] - moves[corner] for end in ends])
-    edges[range(ndim), range(ndim)] += 1
-    lack = np.maximum(_LEAST_VOLUME - (edges[0] * cofactor_row(edges, 0)).sum(axis=0), 0)
-    gradient = np.zeros_like(moves)
-    for k, end in enumerate(ends if lack.any() else ()):
-        push = cofactor_row(edges, k) * (2 * _CRUSH_WEIGHT / lack.size * lack)
-        gradient[corner] += push
-        gradient[end] -= push
-    return _CRUSH_WEIGHT * inner(lack, lack) / lack.size, gradient
+class _Crushing:
+    """A penalty on control cells squeezed towards a fold."""
+
+    def __init__(self, control: Grid) -> None:
+        self._to_cells = np.linalg.inv(control.axes)
+        # Neighbours are found by offsets in the flattened grid, which keeps every array contiguous.
+        self._offsets = np.ravel_multi_index(tuple(np.eye(control.ndim, dtype=int)), control.shape)
+        is_corner = np.pad(np.ones(np.subtract(control.shape, 1)), (0, 1))
+        self._weights = _CRUSH_WEIGHT / is_corner.sum() * is_corner.ravel()[: -self._offsets[0]]
+        self._rest = np.indices(control.shape, float).reshape(control.ndim, -1)
+
+    def __call__(self, x: np.ndarray) -> tuple[float, np.ndarray | float]:
+        places, count = apply_along(x, self._to_cells, 0).reshape(len(x), -1) + self._rest, len(self._weights)
+        edges = [places[:, offset : offset + count] - places[:, :count] for offset in self._offsets]
+        lack = np.maximum(_LEAST_VOLUME - np.einsum("kn,kn->n", edges[0], cofactor_row(edges, 0)), 0)
+        crushed = np.flatnonzero(lack * self._weights > 0)
+        if not crushed.size:
+            return 0.0, 0.0
+        gradient, pressure = np.zeros_like(places), lack[crushed] * self._weights[crushed]
+        edges = [edge[:, crushed] for edge in edges]
+        for k, offset in enumerate(self._offsets):
+            push = 2 * pressure * cofactor_row(edges, k)
+            gradient[:, crushed] += push
+            gradient[:, crushed + offset] -= push
+        return inner(pressure, lack[crushed]), apply_along(gradient, self._to_cells.T, 0).reshape(x.shape)

@@ -1,0 +1,24 @@
+"""Sums of values at repeated places, made without holding the interpreter."""
+
+from __future__ import annotations
+
+import copy
+from functools import lru_cache
+
+import numpy as np
+from scipy import sparse
+
+
+def tally(places: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    """`np.bincount(places, values, size)` for int32 `places`, which must all be in range.
+
+    That function checks its indices while other threads wait. A sparse row with repeated entries does not.
+    """
+    row = copy.copy(_empty_row(size))
+    row.data, row.indices, row.indptr = values.ravel(), places.ravel(), np.array([0, places.size], np.int32)
+    return row.toarray()[0]
+
+
+@lru_cache(64)
+def _empty_row(size: int) -> sparse.csr_array:
+    return sparse.csr_array((1, size))
