@@ -47,6 +47,9 @@ class Settings:
     rigid: bool = _setting(True, "Rigid", "Correct rotation and translation.")
     affine: bool = _setting(True, "Affine", "Correct scale and shear.")
     bspline: bool = _setting(True, "B-spline", "Correct local deformation.")
+    detail: bool = _setting(
+        True, "Fine detail", "Add small shifts between the control points, where they improve the match."
+    )
     grid_spacing: float = _setting(
         0.0, "Grid spacing", "Distance between the final control points; 0 derives it from the images.",
         limits=(0, 1e6), unit="mm",
@@ -130,14 +133,15 @@ ABOUT: dict[str, About] = {field.name: field.metadata["about"] for field in data
 def _preset_values(method: str, preset: str) -> dict[str, Any]:
     if preset == "paper":
         common = {"search": False, "rigid": False, "affine": False, "regional": False, "iterations": 100}
+        common["detail"] = False
         return common | ({"alpha": 1.5, "bins": 16, "samples": 2000} if method in LI_METHODS else {})
     if method == "psr":  # its samples cost several times as much, and tell more
         return {
-            "fast": {"iterations": 10, "samples": 25_000, "first_filters": 3, "c2": 0.8},
+            "fast": {"detail": False, "iterations": 10, "samples": 25_000, "first_filters": 3, "c2": 0.8},
             "accurate": {"samples": 220_000, "c2": 0.8},
         }.get(preset, {"samples": 100_000, "first_filters": 6})
     return {
-        "fast": {"iterations": 12, "samples": 50_000},
+        "fast": {"detail": False, "iterations": 12, "samples": 50_000},
         "accurate": {"samples": 1_400_000, "bins": 46},
     }.get(preset, {})
 

@@ -39,6 +39,12 @@ class Image:
     def crop(self, region: tuple[slice, ...]) -> Image:
         return Image(self.array[region], self.grid.crop(region))
 
+    def within(self, domain: Grid) -> Image:
+        """The voxels that the box of a parallel grid reaches."""
+        corners = self.grid.to_index(domain.corners)
+        ends = zip(corners.min(axis=0), corners.max(axis=0))
+        return self.crop(tuple(slice(max(0, int(low + 0.51)), int(high + 1.49)) for low, high in ends))
+
     def upright(self) -> Image:
         """A view with its axes in a standard order and sense, so that storage order cannot sway results."""
         ndim, likeness = self.grid.ndim, np.abs(self.grid.direction).round(6)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,14 +68,29 @@ class Window:
         return np.fmin(values, 1, out=values).astype(np.float32, copy=False)
 
 
-def equaliser(scaled: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+class Equaliser:
     """A remapping of [0, 1] by the square root of these values' histogram, which leaves no common tissue
     crowded into a narrow range, as soft tissue is in CT."""
-    counts = np.bincount((scaled * 255.99).astype(np.intp).ravel(), minlength=256)
-    density = np.sqrt(np.convolve(counts, [1, 2, 3, 2, 1], "same"))
-    steps = np.append(0, np.cumsum(density + 0.05 * density.mean()))
-    table = np.interp(np.linspace(0, 256, _TABLE), range(257), steps / steps[-1]).astype(np.float32)
-    return lambda values: table.take((values * (_TABLE - 1) + 0.5).astype(np.intp), mode="wrap")
+
+    def __init__(self, scaled: np.ndarray) -> None:
+        counts = np.bincount((scaled * 255.99).astype(np.intp).ravel(), minlength=256)
+        density = np.sqrt(np.convolve(counts, [1, 2, 3, 2, 1], "same"))
+        steps = np.append(0, np.cumsum(density + 0.05 * density.mean()))
+        before, after = np.linspace(0, 1, 257), steps / steps[-1]
+        self._forward, self._backward = (
+            np.interp(np.linspace(0, 1, _TABLE), *ends).astype(np.float32)
+            for ends in ((before, after), (after, before))
+        )
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return _looked_up(self._forward, values)
+
+    def undone(self, values: np.ndarray) -> np.ndarray:
+        return _looked_up(self._backward, values)
+
+
+def _looked_up(table: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return table.take((values * (_TABLE - 1) + 0.5).astype(np.intp), mode="wrap")
 
 
 def _quantiles(ordered: np.ndarray, *shares: float) -> list[float]:

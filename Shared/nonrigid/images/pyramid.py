@@ -10,7 +10,7 @@ from ..parallel import parallel_map
 from .filtering import blurred, thinned
 from .grid import Grid
 from .image import Image
-from .intensity import Window, equaliser
+from .intensity import Equaliser, Window
 
 VOXEL_BLUR = 0.3  # a voxel's own width, as a Gaussian sigma in voxels
 _SLICE_BLUR = 0.35  # the blur of a slice and of interpolating between slices, in slices
@@ -25,10 +25,10 @@ class Pyramid:
     ) -> None:
         self.name, self.grid, self.masks = name, image.grid, list(masks)
         window = Window.of(image.array, name)
-        remap = equaliser(window.scaled(thinned(image.array))) if equalise else np.asarray
+        self._equaliser = Equaliser(window.scaled(thinned(image.array)))
 
         def convert(slab: np.ndarray) -> np.ndarray:
-            return remap(window.scaled(slab))
+            return self._equaliser(window.scaled(slab)) if equalise else window.scaled(slab)
 
         sigma, grid = self._blur_between(0, finest_blur), self._grid_at(finest_blur)
         base = blurred(image, sigma, grid, convert)
@@ -58,6 +58,11 @@ class Pyramid:
         )
         extra *= extra > 0.7 * blur
         return blurred(image, extra) if extra.any() else image
+
+    def unequalised(self, image: Image) -> Image:
+        """One of this equalised pyramid's images, in proportion to its original values again."""
+        slabs = parallel_map(lambda slab: self._equaliser.undone(image.array[slab]), image.grid.slabs())
+        return Image(np.concatenate(slabs), image.grid)
 
     def covers(self, points: np.ndarray) -> np.ndarray:
         """Which of the points (..., ndim) lie in the image, in its masks and on real data."""

@@ -42,6 +42,17 @@ class Level:
     step_decay: float = 1.0  # each iteration multiplies the longest step allowed by this
 
 
+@dataclass(frozen=True)
+class Detail:
+    """The plan of the last stage, which follows the spline's levels."""
+
+    blur: float
+    control: Grid
+    damping: float  # what a shift of one blur must gain, in ρ² times the window's independent values
+    steps: int
+    alike: bool  # whether the images are known to have one contrast
+
+
 def control_grid(domain: Grid, spacing: float, widening: float = 1.0) -> Grid:
     """Control points about `widening` times `spacing` apart. Every widening covers the same box."""
     cells = np.maximum(1, np.ceil(domain.extent / spacing - 1e-6))

@@ -8,11 +8,13 @@ import numpy as np
 
 from ..errors import RegistrationError
 from ..images.edges import gradients, polarity
+from ..images.image import Image
 from ..images.interpolation import Interpolator
 from ..images.pyramid import Pyramid
 from ..images.resampling import resample
 from ..measures.measure import Measure
 from ..measures.psr import PSR
+from ..transforms.affine import Affine
 from ..transforms.chain import Transform
 from .block import Block
 from .guides import Guides
@@ -40,6 +42,13 @@ class Pair:
         self.moving = pyramid_of(problem.moving, schedule)
         self.guides = Guides.of(problem, schedule.scale)
 
+    def matched(self, pose: Affine, blur: float) -> tuple[Image, Image]:
+        """Both images at this blur, each no sharper across thick slices than the other in this pose."""
+        return (
+            self.fixed.matched(blur, pose.inverse().moved(self.moving.grid)),
+            self.moving.matched(blur, pose.moved(self.fixed.grid)),
+        )
+
     def objective(
         self, model: Model, measure: Measure, level: Level, rng: np.random.Generator
     ) -> tuple[Objective, Callable[[], None] | None]:
@@ -48,8 +57,7 @@ class Pair:
         Samples are those that overlap at the level's start. None comes or goes as the transform changes,
         so the cost stays continuous and cannot gain by shrinking the overlap.
         """
-        fixed = self.fixed.matched(level.blur, model.outer.inverse().moved(self.moving.grid))
-        moving = self.moving.matched(level.blur, model.outer.moved(self.fixed.grid))
+        fixed, moving = self.matched(model.outer, level.blur)
         start, domain = model.coefficients(model.start), self.schedule.domain
         patches, channels = None, np.empty((0, *fixed.grid.shape), np.float32)
         if isinstance(measure, PSR):
@@ -66,7 +74,7 @@ class Pair:
 
         def accept(block: Block) -> Block:
             mapped = model.outer.map_points(model.basis(block).evaluate(start).T)
-            block = block.subset(self.fixed.covers(block.points) & self.moving.covers(mapped))
+            block = block.subset(self.shares(block.points, mapped))
             return patches.filtered(block, filters) if patches else block
 
         def draw() -> list[Block]:
@@ -103,11 +111,15 @@ class Pair:
         """How far the images have the same contrast under this transform, from -1 to 1."""
         points = self.schedule.domain.random_points(4000, np.random.default_rng(0))
         mapped, jacobians = transform.linearise(points)
-        shared = self.fixed.covers(points) & self.moving.covers(mapped)
+        shared = self.shares(points, mapped)
         fixed, moving = (pyramid.at(blur) for pyramid in (self.fixed, self.moving))
         return polarity(
             gradients(fixed, points[shared]), gradients(moving, mapped[shared], jacobians[shared])
         )
+
+    def shares(self, points: np.ndarray, mapped: np.ndarray) -> np.ndarray:
+        """Which points can be compared with where they are mapped to."""
+        return self.fixed.covers(points) & self.moving.covers(mapped)
 
     def coincide(self) -> bool:
         """Whether the images already agree everywhere, so that optimising could only add sampling noise."""

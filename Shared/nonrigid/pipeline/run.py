@@ -17,6 +17,7 @@ from ..transforms.affine import Affine
 from ..transforms.chain import Transform
 from ..transforms.folds import unfolded
 from ..transforms.spline import Spline
+from .detail import find_detail
 from .lbfgs import StepLimits, descend
 from .level import Level
 from .linear_model import LinearModel
@@ -88,8 +89,8 @@ class Run:
         self._refine(self.schedule.following_levels)
 
     def finish(self, fixed_grid: Grid) -> Result:
-        self._report("Checking", 0.95)
-        transform = _finished(self.affine, self.spline)
+        transform = self._detailed()
+        self._report("Checking", 0.97)
         verdict = self._judge(transform)
         restored = self._problem.restored(transform)
         if self._progress:
@@ -99,11 +100,32 @@ class Run:
             restored, fixed_grid, self._settings, verdict, tuple(self._history), seconds, self._stopped
         )
 
-    def _refine(self, levels: list[Level]) -> None:
+    def _refine(self, levels: list[Level], may_restart: bool = True) -> None:
         work = np.cumsum([0, *(level.samples * level.iterations for level in levels)])
-        for level, fractions in zip(levels, itertools.pairwise(0.1 + 0.85 * work / max(work[-1], 1))):
-            if not self._should_stop():
-                self._optimise(level, *fractions)
+        for level, fractions in zip(levels, itertools.pairwise(0.1 + 0.8 * work / max(work[-1], 1))):
+            if self._should_stop():
+                return
+            is_first_spline = may_restart and level.control and not self.spline
+            self._optimise(level, *fractions)
+            costs = self._history[-1].costs
+            if (
+                is_first_spline
+                and not self._stopped
+                and (stiffer := self.schedule.stiffer_levels(costs[0] - costs[-1]))
+            ):
+                self.spline, self._history = None, self._history[:-1]
+                return self._refine(stiffer, may_restart=False)
+
+    def _detailed(self) -> Transform:
+        """The finished transform, with fine detail where that pays."""
+        if not self.spline:
+            return Transform(self.affine)
+        spline, plan = unfolded(self.spline.tapered()), self.schedule.detail(self._best_likeness)
+        if plan and not self._should_stop():
+            self._report("Fine detail", 0.9)
+            if detail := find_detail(self.pair, self.affine, spline, plan, self._rng):
+                return Transform(detail, spline, self.affine)
+        return Transform(spline, self.affine)
 
     def _optimise(self, level: Level, first: float, last: float) -> None:
         if self.schedule.adapts(level):

@@ -11,7 +11,7 @@ from ..errors import RegistrationError
 from ..images.grid import Grid
 from ..images.pyramid import VOXEL_BLUR
 from ..settings import Settings
-from .level import Level, control_grid
+from .level import Detail, Level, control_grid
 from .problem import Problem, Scan
 from .published import published_levels
 from .stiffness import Stiffness
@@ -35,11 +35,24 @@ _FLAT_SHARPNESS = 1.4  # 2D images afford this much less blur
 _FIRST_RESOLUTION = 72  # more blur than this moves the edges of unlike contrasts apart
 _LINEAR_SAMPLES = 8000
 _FIRST_SAMPLES = 60_000
-_CELLS = (10, 14, 20)  # across the scale: on the first level, the last, and the last for like contrasts
+_CELLS = (10, 14, 16)  # across the scale: on the first level, the last, and the last for like contrasts
 _FLAT_CELLS = (12, 13, 13)
 _LIKENESS = (0.55, 0.75)  # between these, contrasts go from unlike to like
 # The stiffness on the first and the last level: for unlike contrasts, for like ones, and in 2D.
 _UNLIKE, _LIKE, _FLAT = (0.015, 0.015), (0.002, 0.004), (0.015, 0.012)
+_NEARLY_AFFINE_GAIN = 0.045  # nats; a 2D pair's first level gains less than this by overfitting alone
+_NEARLY_AFFINE_ENERGY = 0.002
+
+
+@dataclass(frozen=True)
+class _DetailRecipe:
+    resolution: float
+    cells: float
+    damping: float
+    steps: int
+
+
+_DETAIL, _FLAT_DETAIL = _DetailRecipe(400, 48, 0.05, 1), _DetailRecipe(300, 36, 0.3, 3)
 
 
 class Schedule:
@@ -73,7 +86,18 @@ class Schedule:
     def adapts(self, level: Level) -> bool:
         return bool(level.control) and not (self.published or self._flat)
 
-    def adapted(self, level: Level, likeness: float, best_likeness: float) -> Level:
+    def stiffer_levels(self, gain: float) -> list[Level] | None:
+        """Spline levels to start again with, if the first one gained so little that it was fitting noise.
+
+        Tissue sections are like that: nearly affine, and only roughly alike.
+        """
+        if self.published or not self._flat or gain > _NEARLY_AFFINE_GAIN:
+            return None
+        return self._spline_levels(_NEARLY_AFFINE_ENERGY)
+
+    def adapted(
+        self, level: Level, likeness: float, best_likeness: float, slight_energy: float | None = None
+    ) -> Level:
         """A spline level for images whose contrasts are this alike now, and were this alike at best.
 
         Blur shifts the edges of unlike contrasts against each other, and noise lowers the likeness too.
@@ -93,7 +117,21 @@ class Schedule:
         weight = self._settings.smoothness * _between(
             last_weight, first_weight * _EFFORTS[self._settings.preset].first_stiffness, level.coarseness
         )
-        return replace(level, control=control, penalty=Stiffness(control, self.scale, weight))
+        return replace(level, control=control, penalty=Stiffness(control, self.scale, weight, slight_energy))
+
+    def detail(self, likeness: float) -> Detail | None:
+        """The last stage for images whose contrasts were this alike at best, if they are to have one.
+
+        Volumes of unlike contrasts have none, since it would take long and then be rejected.
+        """
+        settings, recipe = self._settings, _FLAT_DETAIL if self._flat else _DETAIL
+        if not settings.detail or settings.grid_spacing or self.published:
+            return None
+        if not (self._flat or likeness >= _LIKENESS[1]) or min(self.domain.shape) < 8:
+            return None
+        blur = max(self.finest_blur, self.scale / recipe.resolution)
+        control = control_grid(self.domain, max(self.scale / recipe.cells, 2.5 * self.voxel))
+        return Detail(blur, control, recipe.damping * settings.smoothness, recipe.steps, not self._flat)
 
     def _linear_levels(self) -> list[Level]:
         settings = self._settings
@@ -107,7 +145,7 @@ class Schedule:
             levels.append(Level(levels[-1].stage, blurs[-1], settings.samples // 2, settings.iterations, 0))
         return levels
 
-    def _spline_levels(self) -> list[Level]:
+    def _spline_levels(self, slight_energy: float | None = None) -> list[Level]:
         settings, count = self._settings, len(self._blurs)
         if self.published:
             return published_levels(self.domain, self.voxel, settings)
@@ -122,7 +160,7 @@ class Schedule:
                 settings.iterations,
                 coarseness,
             )
-            levels.append(self.adapted(level, 0, 0))
+            levels.append(self.adapted(level, 0, 0, slight_energy))
         return levels
 
 

@@ -22,9 +22,11 @@ class Stiffness:
     """`weight` times the *logarithm* of the roughness, so that the pair itself sets the stiffness: a nearly
     affine pair stays so, and a large deformation is not held back in proportion to its size."""
 
-    def __init__(self, control: Grid, scale: float, weight: float) -> None:
+    def __init__(
+        self, control: Grid, scale: float, weight: float, slight_energy: float | None = None
+    ) -> None:
         self._control, self._scale, self._weight = control, scale, weight
-        self._slight = _SLIGHT_ENERGY[control.ndim]
+        self._slight = slight_energy or _SLIGHT_ENERGY[control.ndim]
         self._anchor = _ANCHOR / (scale**2 * control.size)
 
     @cached_property
