@@ -49,8 +49,10 @@ def workers(threads: int | None = None, cancel: Callable[[], bool] | None = None
             _team.reset(token)
 
 
-def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
-    """`[function(item) for item in items]`, shared between the calling thread and its helpers."""
+def parallel_map(
+    function: Callable[[Item], Output], items: Iterable[Item], alone: bool = False
+) -> list[Output]:
+    """`[function(item) for item in items]`, shared with the helper threads unless `alone`."""
     team = _team.get()
     if team is None:
         with workers():
@@ -72,7 +74,7 @@ def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> l
             pending.clear()
             _team.reset(token)
 
-    count = min(team.helpers, len(pending) - 1)
+    count = min(0 if alone else team.helpers, len(pending) - 1)
     if count < 1 and len(pending) == 1 and not (team.cancel and team.cancel()):
         return [function(pending[0][1])]  # a lone item may use the whole team itself
     helpers = [team.pool.submit(drain) for _ in range(count) if team.pool]

@@ -62,7 +62,7 @@ class Settings:
     )
     iterations: int = _setting(20, "Iterations", "The most L-BFGS steps on each level.", limits=(1, 10_000))
     samples: int = _setting(
-        200_000,
+        480_000,
         "Samples",
         "The most points at which the images are compared on a level.",
         limits=(500, 20_000_000),
@@ -73,7 +73,7 @@ class Settings:
         limits=(1.000001, 2), methods=("ja",),
     )  # fmt: skip
     bins: int = _setting(
-        36, "Bins", "Histogram bins for each image.", limits=(6, 128), methods=_HISTOGRAM_METHODS
+        44, "Bins", "Histogram bins for each image.", limits=(6, 128), methods=_HISTOGRAM_METHODS
     )
     regional: bool = _setting(
         True, "Regional histograms", "Keep one histogram for each region, which cancels bias fields.",
@@ -138,10 +138,10 @@ def _preset_values(method: str, preset: str) -> dict[str, Any]:
     if method == "psr":  # its samples cost several times as much, and tell more
         return {
             "fast": {"detail": False, "iterations": 10, "samples": 25_000, "first_filters": 3, "c2": 0.8},
-            "accurate": {"samples": 220_000, "c2": 0.8},
-        }.get(preset, {"samples": 100_000, "first_filters": 6})
+            "accurate": {"samples": 300_000, "c2": 0.8},
+        }.get(preset, {"samples": 150_000, "first_filters": 6})
     return {
-        "fast": {"detail": False, "iterations": 12, "samples": 50_000},
+        "fast": {"detail": False, "iterations": 12, "samples": 50_000, "bins": 36},
         "accurate": {"samples": 1_400_000, "bins": 46},
     }.get(preset, {})
 

@@ -21,6 +21,8 @@ class Measure(ABC):
     patch_based = False
     #: About how many samples should share one set of statistics; None pools the whole image.
     region_samples: int | None = None
+    #: About how many samples to compare at once: enough that threads seldom queue for the interpreter.
+    block_samples = 80_000
 
     def __init__(self, settings: Settings, coarseness: float = 0.0) -> None:
         """`coarseness` falls from 1 on the first level, where reach matters most, to 0 on the last."""

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..parallel import parallel_map, spans
 from ..separable import apply_along
 
-_TILE_VOXELS = 12_000  # the patches of this many voxels stay in the cache
+_TILE_VOXELS = 50_000  # smaller tiles make threads queue, and larger ones leave the cache
 
 
 def random_patches(array: np.ndarray, size: int, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -20,6 +20,8 @@ class PSR(Measure):
     """With f and m the two vectors of responses, in units of each image's noise floor, a sample costs
     log(1 − ρ²), where ρ = f·m / √((|f|² + 1)(|m|² + 1)). Neither gain nor polarity matters."""
 
+    block_samples = 40_000  # each has several channels
+
     def __init__(self, settings: Settings, coarseness: float = 0.0, bank: FilterBank | None = None) -> None:
         super().__init__(settings, coarseness)
         self._bank = bank

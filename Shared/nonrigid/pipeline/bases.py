@@ -48,7 +48,7 @@ class LatticeBasis:
 
     def adjoint(self, values: np.ndarray) -> np.ndarray:
         size = prod(self._lattice)
-        places = self._chosen + np.arange(0, len(values) * size, size, np.int32)[:, None]
+        places = self._chosen + np.arange(0, len(values) * size, size, dtype=np.int32)[:, None]
         dense = tally(places, values.astype(np.float32, copy=False), len(values) * size)
         return apply_separable(dense.reshape(-1, *self._lattice), self._transposed)
 

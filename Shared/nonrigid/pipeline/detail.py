@@ -67,7 +67,7 @@ def _gain(
         pair.schedule.domain,
         _JUDGING_SAMPLES,
         favour_edges=True,
-        region_samples=measure.region_samples,
+        measure=measure,
         accept=lambda block: block.subset(pair.shares(block.points, transform.map_points(block.points))),
         rng=rng,
     )
@@ -96,7 +96,7 @@ class _Windows:
         grid = fixed.grid
         lines = zip(control.lines_of(grid), control.shape)
         self._matrices = [basis_matrix(np.clip(line, 1, n - 2), n).T.astype(np.float32) for line, n in lines]
-        self._usable, self._voxels = usable, filtered(usable, self._matrices, np.float32)
+        self._usable, self._voxels = usable, filtered(usable, self._matrices, lambda a: a.astype(np.float32))
 
         def slope(axis: int) -> np.ndarray:
             per_cell = float(grid.spacing[axis] / control.spacing[axis])

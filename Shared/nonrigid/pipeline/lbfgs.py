@@ -54,7 +54,9 @@ def descend(
         if not inner(step, gradient) < 0:
             pairs.clear()
             step = -scale * smoothed
-        step *= longest / max(limits.length(step), longest)
+        length = limits.length(step)
+        share = longest / max(length, longest)
+        step, length = share * step, share * length
         for _ in range(4):
             slope = inner(step, gradient)
             if not slope < 0:
@@ -62,11 +64,12 @@ def descend(
             new_value, new_gradient = cost(x + step)
             if new_value <= value + 1e-4 * slope:
                 break
-            step *= float(np.clip(slope / (2 * (slope + value - new_value)), 0.1, 0.5))
+            share = float(np.clip(slope / (2 * (slope + value - new_value)), 0.1, 0.5))
+            step, length = share * step, share * length
         else:
             if not redraw:
                 return
-            step, new_value, new_gradient = 0 * step, value, gradient
+            step, length, new_value, new_gradient = 0 * step, 0, value, gradient
         new_smoothed = precondition(new_gradient)
         change, smoothed_change = new_gradient - gradient, new_smoothed - smoothed
         curvature, weight = inner(step, change), inner(change, smoothed_change)
@@ -76,7 +79,7 @@ def descend(
         else:
             scale *= 2
         x, value, gradient, smoothed = x + step, new_value, new_gradient, new_smoothed
-        short_steps = short_steps + 1 if limits.length(step) < limits.shortest else 0
+        short_steps = short_steps + 1 if length < limits.shortest else 0
         longest *= limits.decay
         yield x, value
         if redraw:

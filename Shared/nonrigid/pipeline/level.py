@@ -13,6 +13,10 @@ from ..images.grid import Grid
 from ..limits import MOST_CONTROL_POINTS
 from .bending import Bending
 
+# For each dimension: blurs and cells across the scale, the damping, and the steps.
+_DETAIL_RECIPES = {2: (300, 36, 0.3, 3), 3: (400, 48, 0.05, 1)}
+_MOST_DETAIL_CELLS = 400_000
+
 
 class Penalty(Protocol):
     """What keeps a spline smooth."""
@@ -51,6 +55,15 @@ class Detail:
     damping: float  # what a shift of one blur must gain, in ρ² times the window's independent values
     steps: int
     alike: bool  # whether the images are known to have one contrast
+
+    @classmethod
+    def planned(
+        cls, domain: Grid, scale: float, voxel: float, blur: float, smoothness: float, alike: bool
+    ) -> Detail:
+        resolution, cells, damping, steps = _DETAIL_RECIPES[domain.ndim]
+        affordable = float(prod(domain.extent) / _MOST_DETAIL_CELLS) ** (1 / domain.ndim)
+        control = control_grid(domain, max(scale / cells, 2.5 * voxel, affordable))
+        return cls(max(blur, scale / resolution), control, damping * smoothness, steps, alike)
 
 
 def control_grid(domain: Grid, spacing: float, widening: float = 1.0) -> Grid:

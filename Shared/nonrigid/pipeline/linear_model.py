@@ -52,9 +52,12 @@ class LinearModel:
     def parts(self, x: np.ndarray) -> tuple[Affine, None]:
         return self.affine(x), None
 
-    def finish(self, x: np.ndarray, gradient: np.ndarray) -> tuple[float, np.ndarray]:
+    def penalty(self, x: np.ndarray) -> tuple[float, np.ndarray]:
         strain = self._stiffness() * x
-        return float(strain @ x) / 2, self._jacobian(x).T @ gradient.ravel() + strain
+        return float(strain @ x) / 2, strain
+
+    def by_parameters(self, x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        return self._jacobian(x).T @ gradient.ravel()
 
     def curvature(self, block: Block, basis: Basis, forces: np.ndarray) -> np.ndarray:
         rows = (forces[:, None] * self._table(block)).reshape(-1, forces.shape[1])

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -42,8 +43,11 @@ class Model(Protocol):
 
     def parts(self, x: np.ndarray) -> tuple[Affine, Spline | None]: ...
 
-    def finish(self, x: np.ndarray, gradient: np.ndarray) -> tuple[float, np.ndarray]:
-        """The penalty; and the whole gradient by the parameters, given the images' by the coefficients."""
+    def penalty(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """The model's own cost, and its gradient."""
+
+    def by_parameters(self, x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """A gradient by the coefficients as one by the parameters."""
 
     def curvature(self, block: Block, basis: Basis, forces: np.ndarray) -> np.ndarray:
         """A block's share of the Fisher estimate of the Hessian, from its samples' gradients (ndim, n)."""
@@ -95,7 +99,11 @@ class Objective:
             forces = np.einsum("kcn,cn->kn", slopes, derivative.astype(np.float32, copy=False))
             return cost, basis.adjoint(forces), forces
 
-        costs, gradients, forces = zip(*parallel_map(evaluate, range(len(self._parts))))
+        jobs: list[Callable[[], Any]] = [partial(self._model.penalty, x)]
+        jobs += [partial(evaluate, part) for part in range(len(self._parts))]
+        # A lone block is too small to be worth waking a thread for the penalty.
+        (penalty, penalty_gradient), *results = parallel_map(lambda job: job(), jobs, alone=len(jobs) == 2)
+        costs, gradients, forces = zip(*results)
         self._forces = list(forces)
         pull = self._tether * drift
         cost = sum(costs) / self._count + inner(pull, drift) / 2
@@ -104,8 +112,7 @@ class Objective:
             misses = self._guide_basis.evaluate(own) - self._targets
             price, pulls = self._guides.cost(misses)
             cost, gradient = cost + price, gradient + self._guide_basis.adjoint(pulls)
-        penalty, gradient = self._model.finish(x, gradient)
-        return cost + penalty, gradient
+        return cost + penalty, self._model.by_parameters(x, gradient) + penalty_gradient
 
     def _in_moving(self, coefficients: np.ndarray) -> np.ndarray:
         """Coefficients that give indices of the moving image."""

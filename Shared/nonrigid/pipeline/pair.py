@@ -89,7 +89,7 @@ class Pair:
                     domain,
                     level.samples,
                     favour_edges=not self.schedule.published,
-                    region_samples=measure.region_samples,
+                    measure=measure,
                     accept=accept,
                     rng=rng,
                 )

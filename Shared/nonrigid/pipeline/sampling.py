@@ -12,11 +12,11 @@ from ..images.filtering import filtered, sampling_matrix
 from ..images.grid import Grid
 from ..images.image import Image
 from ..images.interpolation import Interpolator
-from ..parallel import parallel_map
+from ..measures.measure import Measure
+from ..parallel import parallel_map, spans
 from ..separable import apply_along
 from .block import Block, Lattice
 
-_BLOCK_SAMPLES = 30_000  # enough that threads seldom queue for the interpreter
 _LATTICE_POINTS = 2.5  # for each sample
 
 Accept = Callable[[Block], Block]
@@ -40,7 +40,7 @@ def lattice_samples(
     count: int,
     *,
     favour_edges: bool,
-    region_samples: int | None,
+    measure: Measure,
     accept: Accept,
     rng: np.random.Generator,
 ) -> list[Block]:
@@ -66,7 +66,9 @@ def lattice_samples(
         )
     drawn = rng.random(merit.shape, np.float32) < merit * _gain(merit, count / usable / merit.size)
     expected = min(count, usable * drawn.sum())
-    tiles = np.minimum(_divisions(domain.extent, expected / usable / (region_samples or np.inf)), shape)
+    tiles = np.minimum(
+        _divisions(domain.extent, expected / usable / (measure.region_samples or np.inf)), shape
+    )
     # Each line joins one tile, after a jitter, so that the borders between regions are soft.
     owners = [
         np.clip((np.arange(n) + 0.5) * t / n + rng.uniform(-0.25, 0.25, n), 0, t - 1).astype(np.intp)
@@ -84,19 +86,26 @@ def lattice_samples(
             Block(points.T, values.take(np.ravel_multi_index(places, shape), axis=1), regions, lattice)
         )
 
-    blocks = parallel_map(block, _block_lines(owners, drawn, round(expected / _BLOCK_SAMPLES)))
+    blocks = parallel_map(block, _block_lines(owners, drawn, round(expected / measure.block_samples)))
     return sorted((b for b in blocks if len(b.points)), key=lambda b: -len(b.points))
 
 
 def _edges(array: np.ndarray) -> np.ndarray:
     """The gradient's size, plus a floor that leaves flat areas some samples."""
-    squares = np.zeros_like(array)
-    for axis in range(array.ndim):
-        steps = np.square(np.diff(array, axis=axis))
-        for side in (slice(1, None), slice(None, -1)):
-            squares[(slice(None),) * axis + (side,)] += steps
-    edges = np.sqrt(squares)
-    return edges + (0.3 * float(edges.mean()) + 1e-12)
+
+    def sizes(slab: slice) -> np.ndarray:
+        first = max(slab.start - 1, 0)
+        part = array[first : slab.stop + 1]
+        squares = np.zeros_like(part)
+        for axis in range(part.ndim):
+            steps = np.square(np.diff(part, axis=axis))
+            for side in (slice(1, None), slice(None, -1)):
+                squares[(slice(None),) * axis + (side,)] += steps
+        return np.sqrt(squares[slab.start - first : slab.stop - first])
+
+    edges = np.concatenate(parallel_map(sizes, spans(len(array), 200_000 * len(array) // array.size)))
+    edges += 0.3 * float(edges.mean()) + 1e-12
+    return edges
 
 
 def _divisions(extent: np.ndarray, total: float) -> np.ndarray:

@@ -23,18 +23,21 @@ class _Effort:
     voxel_blur: float  # the last level's blur in voxels, unless that is finer than
     resolution: float  # the scale divided by this, which bounds the work on large volumes
     first_stiffness: float = 1.0  # few iterations need a softer start
+    flat_thinning: float = 4.5  # 2D images take this many times fewer samples
+    last_iterations: float = 1.0  # as a share: on fine 3D levels, more samples pay better than more steps
 
 
 _EFFORTS = {
-    "fast": _Effort(4, 0.55, 260, first_stiffness=0.5),
-    "default": _Effort(5, 0.55, 400),
-    "accurate": _Effort(6, 0.45, 480),
+    "fast": _Effort(4, 0.55, 260, first_stiffness=0.5, flat_thinning=3),
+    "default": _Effort(5, 0.55, 400, last_iterations=0.5),
+    "accurate": _Effort(6, 0.45, 480, last_iterations=0.7),
     "paper": _Effort(3, VOXEL_BLUR, 400),
 }
 _FLAT_SHARPNESS = 1.4  # 2D images afford this much less blur
 _FIRST_RESOLUTION = 72  # more blur than this moves the edges of unlike contrasts apart
 _LINEAR_SAMPLES = 8000
 _FIRST_SAMPLES = 60_000
+_LEAST_DETAIL_VOXELS = 8  # along each axis
 _CELLS = (10, 14, 16)  # across the scale: on the first level, the last, and the last for like contrasts
 _FLAT_CELLS = (12, 13, 13)
 _LIKENESS = (0.55, 0.75)  # between these, contrasts go from unlike to like
@@ -44,22 +47,12 @@ _NEARLY_AFFINE_GAIN = 0.045  # nats; a 2D pair's first level gains less than thi
 _NEARLY_AFFINE_ENERGY = 0.002
 
 
-@dataclass(frozen=True)
-class _DetailRecipe:
-    resolution: float
-    cells: float
-    damping: float
-    steps: int
-
-
-_DETAIL, _FLAT_DETAIL = _DetailRecipe(400, 48, 0.05, 1), _DetailRecipe(300, 36, 0.3, 3)
-
-
 class Schedule:
     """`domain` is the part of the fixed grid that is registered, and `scale` its typical width."""
 
     def __init__(self, problem: Problem, settings: Settings) -> None:
-        self._settings, grid, effort = settings, problem.fixed.image.grid, _EFFORTS[settings.preset]
+        grid, effort = problem.fixed.image.grid, _EFFORTS[settings.preset]
+        self._settings, self._effort = settings, effort
         self.published, self._flat = settings.published, grid.ndim == 2
         self.domain = _domain(problem.fixed)
         self.scale = max(_typical_width(self.domain), _typical_width(grid) / 2)
@@ -103,11 +96,11 @@ class Schedule:
         Blur shifts the edges of unlike contrasts against each other, and noise lowers the likeness too.
         Only like images can be trusted with a soft spline on a fine grid, which sliding organs need.
         """
-        freedom, detail = np.interp([likeness, best_likeness], _LIKENESS, [0, 1]).tolist()
+        freedom, fineness = np.interp([likeness, best_likeness], _LIKENESS, [0, 1]).tolist()
         first_cells, last_cells, most_cells = _FLAT_CELLS if self._flat else _CELLS
         finest = self._settings.grid_spacing or max(self.scale / most_cells, 4 * self.voxel)
         last = self._settings.grid_spacing or max(
-            self.scale / _between(last_cells, most_cells, detail), finest
+            self.scale / _between(last_cells, most_cells, fineness), finest
         )
         spacing = _between(last, max(self.scale / first_cells, last), level.coarseness)
         control = control_grid(self.domain, finest, spacing / finest)
@@ -115,23 +108,25 @@ class Schedule:
             _FLAT if self._flat else (_between(*both, freedom) for both in zip(_UNLIKE, _LIKE))
         )
         weight = self._settings.smoothness * _between(
-            last_weight, first_weight * _EFFORTS[self._settings.preset].first_stiffness, level.coarseness
+            last_weight, first_weight * self._effort.first_stiffness, level.coarseness
         )
-        return replace(level, control=control, penalty=Stiffness(control, self.scale, weight, slight_energy))
+        # The fine detail of like volumes looks at every voxel, so their fine levels need fewer samples.
+        share = _between(0.5, 1, level.coarseness) if not self._flat and self.detail(best_likeness) else 1
+        penalty = Stiffness(control, self.scale, weight, slight_energy)
+        return replace(level, samples=round(share * level.samples), control=control, penalty=penalty)
 
     def detail(self, likeness: float) -> Detail | None:
         """The last stage for images whose contrasts were this alike at best, if they are to have one.
 
-        Volumes of unlike contrasts have none, since it would take long and then be rejected.
+        Volumes of unlike contrasts have none: it would take their differences for motion.
         """
-        settings, recipe = self._settings, _FLAT_DETAIL if self._flat else _DETAIL
-        if not settings.detail or settings.grid_spacing or self.published:
+        settings, alike = self._settings, likeness >= _LIKENESS[1]
+        wanted = settings.detail and not settings.grid_spacing and not self.published
+        if not (wanted and (alike or self._flat) and min(self.domain.shape) >= _LEAST_DETAIL_VOXELS):
             return None
-        if not (self._flat or likeness >= _LIKENESS[1]) or min(self.domain.shape) < 8:
-            return None
-        blur = max(self.finest_blur, self.scale / recipe.resolution)
-        control = control_grid(self.domain, max(self.scale / recipe.cells, 2.5 * self.voxel))
-        return Detail(blur, control, recipe.damping * settings.smoothness, recipe.steps, not self._flat)
+        return Detail.planned(
+            self.domain, self.scale, self.voxel, self.finest_blur, settings.smoothness, alike
+        )
 
     def _linear_levels(self) -> list[Level]:
         settings = self._settings
@@ -153,11 +148,12 @@ class Schedule:
         for k, blur in enumerate(self._blurs):
             coarseness = 1 - k / (count - 1)
             samples = _between(settings.samples, min(_FIRST_SAMPLES, settings.samples / 2), coarseness)
+            share = 1 if self._flat else np.interp(coarseness, [0, 0.5], [self._effort.last_iterations, 1])
             level = Level(
                 f"B-spline {k + 1}/{count}",
                 blur,
-                round(samples / (3 if self._flat else 1)),
-                settings.iterations,
+                round(samples / (self._effort.flat_thinning if self._flat else 1)),
+                max(1, round(settings.iterations * share)),
                 coarseness,
             )
             levels.append(self.adapted(level, 0, 0, slight_energy))

@@ -66,9 +66,11 @@ class SplineModel:
     def parts(self, x: np.ndarray) -> tuple[Affine, Spline]:
         return self.outer, Spline(x, self._grid)
 
-    def finish(self, x: np.ndarray, gradient: np.ndarray) -> tuple[float, np.ndarray]:
-        penalty, pull = self._penalty(x)
-        return penalty, gradient + pull
+    def penalty(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        return self._penalty(x)
+
+    def by_parameters(self, x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        return gradient
 
     def curvature(self, block: Block, basis: Basis, forces: np.ndarray) -> np.ndarray:
         return basis.adjoint(forces[self._pairs[0]] * forces[self._pairs[1]])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class _Crushing:
     def __init__(self, control: Grid) -> None:
         self._to_cells = np.linalg.inv(control.axes)
         # Neighbours are found by offsets in the flattened grid, which keeps every array contiguous.
-        self._offsets = np.ravel_multi_index(tuple(np.eye(control.ndim, dtype=int)), control.shape)
+        self._offsets = [prod(control.shape[axis + 1 :]) for axis in range(control.ndim)]
         is_corner = np.pad(np.ones(np.subtract(control.shape, 1)), (0, 1))
         self._weights = _CRUSH_WEIGHT / is_corner.sum() * is_corner.ravel()[: -self._offsets[0]]
         self._rest = np.indices(control.shape, float).reshape(control.ndim, -1)

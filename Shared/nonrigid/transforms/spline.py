@@ -129,7 +129,7 @@ class Spline(Step):
                 values = reduced
             return values
 
-        return np.concatenate(parallel_map(evaluate, spans(len(points), 4096)))
+        return np.concatenate(parallel_map(evaluate, spans(len(points), 2048)))
 
 
 def _interpolating(moves: np.ndarray, lattice: Grid, varies: np.ndarray) -> Spline:
