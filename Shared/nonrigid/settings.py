@@ -60,7 +60,7 @@ class Settings:
         "Multiplies the weight of the bending energy; more is stiffer.",
         limits=(0.001, 1000),
     )
-    iterations: int = _setting(20, "Iterations", "The most L-BFGS steps on each level.", limits=(1, 10_000))
+    iterations: int = _setting(20, "Iterations", "The most L-BFGS steps on a level.", limits=(1, 10_000))
     samples: int = _setting(
         480_000,
         "Samples",

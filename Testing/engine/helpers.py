@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 import nonrigid
@@ -22,6 +23,21 @@ def head(size=56, ndim=3):
 
 def flat_head():
     return head(128, 2)
+
+
+@cache
+def rippled(ndim):
+    """A texture, and the same under ripples too short for the spline's grid; with the true map."""
+    rng, shape = np.random.default_rng(ndim), {2: (240, 220), 3: (72, 80, 76)}[ndim]
+    grid = Grid(shape, np.eye(ndim)[::-1], np.zeros(ndim))
+    texture = ndimage.gaussian_filter(rng.normal(size=shape), 1.3)
+    waves = np.linalg.qr(rng.normal(size=(ndim, ndim)))[0] * 2 * np.pi / (1.7 * shape[0] / 14)
+
+    def truth(points):
+        return points + 1.5 + 0.5 * np.sin(points @ waves)
+
+    indices = np.moveaxis(grid.to_index(truth(grid.points())), -1, 0)
+    return Image(ndimage.map_coordinates(texture, indices, mode="mirror"), grid), Image(texture, grid), truth
 
 
 def error(result, pair):

@@ -11,6 +11,7 @@ from nonrigid.images.filtering import blurred
 from nonrigid.images.interpolation import Interpolator
 from nonrigid.images.resampling import is_label_map, resample
 from nonrigid.separable import apply_along
+from nonrigid.tally import tally
 from nonrigid.transforms.affine import Affine
 
 
@@ -38,6 +39,15 @@ def test_interpolation_and_its_slopes_match_scipy(shape):
     assert values == pytest.approx(theirs(indices), abs=1e-5)
     for slope, step in zip(slopes, 0.01 * np.eye(len(shape))[..., None]):
         assert slope == pytest.approx((theirs(indices + step) - theirs(indices)) / 0.01, abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_tally_equals_bincount(kind):
+    rng = np.random.default_rng(0)
+    places, values = rng.integers(50, size=(4, 300), dtype=np.int32), rng.random((4, 300)).astype(kind)
+    sums = tally(places, values, 60)
+    assert sums.dtype == kind
+    assert sums == pytest.approx(np.bincount(places.ravel(), values.ravel(), 60), rel=1e-5)
 
 
 def test_blurring_matches_scipy():

@@ -45,7 +45,7 @@ def assert_gradient(cost, x, rng, step, tolerance):
 @pytest.mark.parametrize(("method", "preset"), list(itertools.product(["ja", "psr"], ["default", "paper"])))
 def test_the_whole_gradient_has_the_right_size_and_direction(ndim, stage, method, preset):
     rng = np.random.default_rng(ndim)
-    problem, settings = smooth_pair(rng, ndim), Settings.create(method, preset, samples=8000)
+    problem, settings = smooth_pair(rng, ndim), Settings.create(method, preset, samples=12_000)
     schedule = Schedule(problem, settings)
     level, outer = (
         schedule.levels[-1],

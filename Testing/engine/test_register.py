@@ -3,6 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from scipy import ndimage
 
 import nonrigid
 from engine.helpers import (
@@ -220,3 +221,13 @@ def test_images_that_cannot_be_paired_are_refused():
     ):
         with pytest.raises(RegistrationError, match=message):
             nonrigid.register(volume, moving)
+
+
+def test_sections_that_are_only_roughly_alike_are_not_bent_to_fit():
+    rng, grid = np.random.default_rng(0), nonrigid.Grid((300, 300), np.eye(2)[::-1], np.zeros(2))
+    shared, first, second = (
+        sum(ndimage.gaussian_filter(rng.normal(size=grid.shape), s) * s for s in (2, 5, 12)) for _ in range(3)
+    )
+    result = nonrigid.register(Image(shared + first, grid), Image(shared + second, grid), detail=False)
+    points = grid.random_points(2000, rng)
+    assert distances(result.transform.map_points(points), points).mean() < 1

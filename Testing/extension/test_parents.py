@@ -6,6 +6,7 @@ import SimpleITK as sitk
 import slicer
 
 import nonrigid
+from engine.helpers import rippled
 from extension import scenes as s
 
 
@@ -37,8 +38,18 @@ def test_engineNodeSceneAndFileMapAlike(eachLogic, tmp_path):
     points = np.random.default_rng(0).uniform(-220, 220, (1500, 3))
     inside = result.fixed_grid.contains(result.fixed_grid.to_index(s.FLIP * points))
     assert 50 < inside.sum() < 1400
-    expected = s.FLIP * result.transform.map_points(s.FLIP * points)
+    assertMapsAlike(result, points, tmp_path)
 
+
+def test_aResultWithFineDetailMapsAlikeToo(logic, tmp_path):
+    fixed, moving, _ = rippled(3)
+    result = logic.register(s.addImage(fixed), s.addImage(moving), samples=60_000, search=False)
+    assert len(result.transform.steps) == 3
+    assertMapsAlike(result, s.FLIP * np.random.default_rng(0).uniform(-20, 100, (1500, 3)), tmp_path)
+
+
+def assertMapsAlike(result, points, tmp_path):
+    expected = s.FLIP * result.transform.map_points(s.FLIP * points)
     assert s.distances(s.fromWorld(result.transformNode, points), expected).max() < 1e-3
     saved = sitk.ReadTransform(s.save(result.transformNode, tmp_path / "result.h5"))
     byITK = s.FLIP * [saved.TransformPoint(point) for point in (s.FLIP * points).tolist()]

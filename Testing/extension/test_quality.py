@@ -6,6 +6,9 @@ import slicer
 
 from extension import scenes as s
 from nonrigid import RegistrationError
+from NonrigidLib.nodes.frames import fromWorld
+from NonrigidLib.record import Record
+from NonrigidLib.tasks.history import recordedResult
 from slicer_host import toolkit
 
 
@@ -111,3 +114,14 @@ def test_evaluateAndReportFromThePanel(panel, tmp_path):
     assert toolkit.openedFiles == [str(path)]
     assert "&lt;script&gt;T2" in page and "<script>" not in page
     assert "Convergence" in page and "within tolerance" in page
+
+
+def test_aResultStoredByTheFirstReleaseKeepsItsFacts(logic):
+    pair = s.addPair()
+    node = logic.register(pair.fixed, pair.moving, preset="fast").transformNode
+    facts = Record.of(node).facts | {"version": "0.1.0"}
+    del facts["settings"]["detail"]
+    Record.write(node, facts)
+    result = recordedResult(Record.of(node), fromWorld(node), s.phantom().fixed.grid)
+    assert vars(result.settings) == facts["settings"] | {"detail": False}
+    assert logic.evaluate(node).verdict.match == facts["verdict"]["match"]

@@ -7,6 +7,7 @@ import dataclasses
 import numpy as np
 
 from nonrigid.transforms.chain import Transform
+from nonrigid.transforms.fitting import quick_over
 
 from ..nodes.frames import fromWorld, toInputFrame
 from ..nodes.transforms import VtkStep, storeTransform, toVtk, transformClass
@@ -57,5 +58,6 @@ class InverseExport(Task):
 
 
 def _asField(transform: Transform, volume: Placed) -> Transform:
-    field = transform.as_field(volume.grid().unsheared())
+    grid = volume.grid().unsheared()
+    field = quick_over(transform, grid, faithful=True).as_field(grid)
     return Transform(dataclasses.replace(field, vectors=field.vectors.astype(np.float32)))

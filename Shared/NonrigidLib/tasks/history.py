@@ -38,10 +38,11 @@ def recordedResult(record: Record, transform: Transform, grid: Grid) -> Result |
     probes, mapped = facts["probes"]
     if not np.allclose(transform.map_points(probes), mapped, rtol=0, atol=1e-3 * grid.spacing.min()):
         return None
+    settings = {"detail": False} | facts["settings"]  # results of 0.1.0 have no such stage
     return Result(
         transform,
         grid,
-        Settings(**{name: value for name, value in facts["settings"].items() if name in ABOUT}),
+        Settings(**{name: value for name, value in settings.items() if name in ABOUT}),
         Verdict(**facts["verdict"] | {"findings": tuple(facts["verdict"]["findings"])}),
         tuple(StageHistory(stage, tuple(costs)) for stage, costs in facts["history"]),
         facts["seconds"],

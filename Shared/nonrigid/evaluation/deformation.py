@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +13,11 @@ from ..images.image import Image
 from ..images.resampling import resample
 from ..parallel import parallel_map, spans
 from ..transforms.chain import Transform
+from ..transforms.fitting import quick_over
 
 _MOST_VOXELS = 8_000_000  # larger images are summarised on a coarser lattice
 _ROUND_TRIP_POINTS = 4000
+_DOUBTFUL_JACOBIAN = 0.2
 _THIN_STEP = 0.01  # in voxels: the difference taken across a single slice
 
 
@@ -37,10 +40,10 @@ class Deformation:
 
 def jacobian_map(transform: Transform, grid: Grid) -> Image:
     """The Jacobian determinant at each voxel, from central differences, as float32."""
-    result = np.empty(grid.shape, np.float32)
+    result, measure = np.empty(grid.shape, np.float32), _slab_measure(transform, grid)
 
     def fill(slab: slice) -> None:
-        result[slab] = _determinants_and_shifts(transform, grid, slab)[0]
+        result[slab] = measure(slab)[0]
 
     parallel_map(fill, _slabs(grid))
     return Image(result, grid)
@@ -48,10 +51,10 @@ def jacobian_map(transform: Transform, grid: Grid) -> Image:
 
 def displacement_map(transform: Transform, grid: Grid) -> Image:
     """How far each voxel is from its point in the moving image, in millimetres, as float32."""
-    result = np.empty(grid.shape, np.float32)
+    result, quick = np.empty(grid.shape, np.float32), quick_over(transform, grid, faithful=True)
 
     def fill(slab: slice) -> None:
-        result[slab] = _lengths(_shifts(transform, grid.crop([slab])))
+        result[slab] = _lengths(_shifts(quick, grid.crop([slab])))
 
     parallel_map(fill, grid.slabs())
     return Image(result, grid)
@@ -70,8 +73,10 @@ def measure_deformation(
         if not inside.any():
             raise RegistrationError("The fixed mask covers none of the fixed image: choose another mask.")
 
+    measure = _slab_measure(transform, grid)
+
     def summarise(slab: slice) -> list[float]:
-        determinants, shifts = _determinants_and_shifts(transform, grid, slab)
+        determinants, shifts = measure(slab)
         lengths = _lengths(shifts)
         if inside is not None:
             determinants, lengths = determinants[inside[slab]], lengths[inside[slab]]
@@ -117,6 +122,18 @@ def _shifts(transform: Transform, grid: Grid) -> np.ndarray:
 
 def _lengths(shifts: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("c...,c...->...", shifts, shifts))
+
+
+def _slab_measure(transform: Transform, grid: Grid) -> Callable[[slice], tuple[np.ndarray, np.ndarray]]:
+    """Gives a slab's determinants and shifts. Whether it folds is never left to a stand-in."""
+    quick = quick_over(transform, grid, faithful=True)
+
+    def measure(slab: slice) -> tuple[np.ndarray, np.ndarray]:
+        found = _determinants_and_shifts(quick, grid, slab)
+        doubtful = quick is not transform and found[0].min() < _DOUBTFUL_JACOBIAN
+        return _determinants_and_shifts(transform, grid, slab) if doubtful else found
+
+    return measure
 
 
 def _determinants_and_shifts(transform: Transform, grid: Grid, slab: slice) -> tuple[np.ndarray, np.ndarray]:

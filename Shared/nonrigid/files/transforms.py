@@ -15,6 +15,7 @@ from ..images.grid import Grid
 from ..images.image import Image
 from ..transforms.chain import Transform
 from ..transforms.field import DisplacementField
+from ..transforms.fitting import quick_over
 from ..transforms.step import Step
 from .image_writing import VOLUME_SUFFIXES, check_image_format, write_in_slabs
 from .images import as_image
@@ -71,7 +72,8 @@ def check_field_format(path: PathLike, grid: Grid) -> None:
 def write_field(transform: Transform, grid: Grid, path: PathLike) -> None:
     """Write the LPS vector from each voxel of `grid` to its point in the moving image."""
     check_field_format(path, grid)
-    write_in_slabs(lambda part: transform.as_field(part).vectors, grid, path)
+    quick = quick_over(transform, grid, faithful=True)
+    write_in_slabs(lambda part: quick.as_field(part).vectors, grid, path)
 
 
 def _read_field(path: Path, name: str) -> Transform:

@@ -31,8 +31,8 @@ _BAND = 3.5  # shading smoother than this many blurs is removed
 _QUIET = 0.02  # windows with less than this share of the mean contrast have little say
 # In cells. Below 0.40 no cubic spline can fold (Choi and Lee 2000), so this one needs no check.
 _LONGEST_SHIFT = 0.35
-_JUDGING_SAMPLES = 20_000
-_LEAST_GAIN = 0.014  # nats for each sample
+_JUDGING_SAMPLES = 40_000
+_LEAST_GAIN = 0.011  # nats for each sample
 
 
 def find_detail(

@@ -43,7 +43,7 @@ _FLAT_CELLS = (12, 13, 13)
 _LIKENESS = (0.55, 0.75)  # between these, contrasts go from unlike to like
 # The stiffness on the first and the last level: for unlike contrasts, for like ones, and in 2D.
 _UNLIKE, _LIKE, _FLAT = (0.015, 0.015), (0.002, 0.004), (0.015, 0.012)
-_NEARLY_AFFINE_GAIN = 0.045  # nats; a 2D pair's first level gains less than this by overfitting alone
+_NEARLY_AFFINE_GAIN = 0.06  # nats; a 2D pair's first level gains less than this by overfitting alone
 _NEARLY_AFFINE_ENERGY = 0.002
 
 

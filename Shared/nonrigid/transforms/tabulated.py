@@ -1,0 +1,65 @@
+"""An inverse for every voxel of a grid, solved on a table of the forward transform."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..images.grid import Grid
+from ..images.interpolation import Interpolator
+from ..parallel import parallel_map
+from .chain import Transform
+from .folds import cofactor_row
+from .step import Step
+
+_NEWTON_STEPS = 8
+_TOLERANCE = 0.01  # in voxels
+
+
+class TabulatedInverse(Step):
+    """Inverts `forward` as interpolated linearly on `table`, which is tens of times quicker than exactly.
+
+    `guess` starts each solution, and `exact` takes the points that do not settle within the table.
+    """
+
+    def __init__(self, forward: Transform, table: Grid, guess: Step, exact: Step, voxel: float) -> None:
+        self._table, self._guess, self._exact, self._tolerance = table, guess, exact, _TOLERANCE * voxel
+        self._centre = forward.map_points(table.centre[None])[0]  # single precision needs small numbers
+        values = np.empty((table.ndim, *table.shape), np.float32)
+
+        def fill(slab: slice) -> None:
+            values[:, slab] = np.moveaxis(forward.map_grid(table.crop([slab])) - self._centre, -1, 0)
+
+        parallel_map(fill, table.slabs())
+        self._forward = Interpolator(values)
+
+    @property
+    def ndim(self) -> int:
+        return self._table.ndim
+
+    def map_points(self, points: np.ndarray) -> np.ndarray:
+        return self._solved(points, self._guess.map_points(points))
+
+    def map_grid(self, grid: Grid) -> np.ndarray:
+        points, trial = (p.reshape(-1, self.ndim) for p in (grid.points(), self._guess.map_grid(grid)))
+        return self._solved(points, trial).reshape(*grid.shape, self.ndim)
+
+    def _solved(self, points: np.ndarray, trial: np.ndarray) -> np.ndarray:
+        targets, indices = (
+            np.ascontiguousarray(p.T, np.float32)
+            for p in (points - self._centre, self._table.to_index(trial))
+        )
+        active = np.arange(len(points))
+        for _ in range(_NEWTON_STEPS):
+            values, slopes = self._forward(indices.take(active, axis=1))
+            misses = targets.take(active, axis=1) - values
+            left = np.flatnonzero(np.einsum("cn,cn->n", misses, misses) > self._tolerance**2)
+            active, misses, slopes = active[left], misses.take(left, axis=1), slopes.take(left, axis=2)
+            if not active.size:
+                break
+            cofactors = np.stack([cofactor_row(slopes, k) for k in range(self.ndim)])
+            volumes = np.einsum("cn,cn->n", slopes[0], cofactors[0])
+            steps = np.einsum("kcn,cn->kn", cofactors, misses) / np.where(volumes == 0, np.inf, volumes)
+            indices[:, active] += np.clip(steps, -2, 2)
+        solution = self._table.to_world(indices.T)
+        solution[active] = self._exact.map_points(points[active])
+        return solution
