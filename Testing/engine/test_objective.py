@@ -37,7 +37,9 @@ def assert_gradient(cost, x, rng, step, tolerance):
     for _ in range(3):
         direction = gradient / np.abs(gradient).max() + rng.normal(0, 0.1, x.shape)
         difference = (cost(x + step * direction)[0] - cost(x - step * direction)[0]) / (2 * step)
-        assert (gradient * direction).sum() == pytest.approx(difference, rel=tolerance)
+        # Linear interpolation has kinks, so the slope is averaged over the interval.
+        slopes = [(cost(x + k * step * direction)[1] * direction).sum() for k in np.linspace(-0.8, 0.8, 5)]
+        assert np.mean(slopes) == pytest.approx(difference, rel=tolerance)
 
 
 @pytest.mark.parametrize("ndim", [2, 3])
@@ -45,7 +47,7 @@ def assert_gradient(cost, x, rng, step, tolerance):
 @pytest.mark.parametrize(("method", "preset"), list(itertools.product(["ja", "psr"], ["default", "paper"])))
 def test_the_whole_gradient_has_the_right_size_and_direction(ndim, stage, method, preset):
     rng = np.random.default_rng(ndim)
-    problem, settings = smooth_pair(rng, ndim), Settings.create(method, preset, samples=12_000)
+    problem, settings = smooth_pair(rng, ndim), Settings.create(method, preset, samples=8000)
     schedule = Schedule(problem, settings)
     level, outer = (
         schedule.levels[-1],
