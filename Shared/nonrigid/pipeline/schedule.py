@@ -30,7 +30,7 @@ class _Effort:
 _EFFORTS = {
     "fast": _Effort(4, 0.55, 260, first_stiffness=0.5, flat_thinning=3),
     "default": _Effort(5, 0.55, 400, last_iterations=0.5),
-    "accurate": _Effort(6, 0.45, 480, last_iterations=0.7),
+    "accurate": _Effort(6, 0.45, 480),
     "paper": _Effort(3, VOXEL_BLUR, 400),
 }
 _FLAT_SHARPNESS = 1.4  # 2D images afford this much less blur
