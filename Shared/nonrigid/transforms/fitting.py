@@ -35,15 +35,11 @@ def quick_over(transform: Transform, grid: Grid, faithful: bool = False) -> Tran
     def agrees(found: np.ndarray, wanted: np.ndarray, tolerance: float) -> bool:
         return bool(np.linalg.norm(found - wanted, axis=1).max() < tolerance * voxel)
 
-    first = transform.steps[0]
-    if isinstance(first, Spline):  # its own knots follow it exactly, and smoother steps after it nearly so
-        lattice = _covering(first.grid, grid.corners)
-        if 2 * lattice.size < grid.size:
-            fitted = _fitted(transform, lattice)
-            if agrees(
-                fitted.map_points(probes), truth, _FAITHFUL_TOLERANCE if faithful else _DETAIL_TOLERANCE
-            ):
-                return Transform(fitted)
+    knots = _finest_knots(transform)
+    if knots and 2 * (lattice := _covering(knots, grid.corners)).size < grid.size:
+        fitted = _fitted(transform, lattice)
+        if agrees(fitted.map_points(probes), truth, _FAITHFUL_TOLERANCE if faithful else _DETAIL_TOLERANCE):
+            return Transform(fitted)
     if faithful:
         return transform
     for stride in (12, 8, 5, 3, 2):
@@ -62,6 +58,19 @@ def quick_over(transform: Transform, grid: Grid, faithful: bool = False) -> Tran
         ):
             return Transform(solver)
     return transform
+
+
+def _finest_knots(transform: Transform) -> Grid | None:
+    """The control grid of a first spline, unless a later step could hide detail between its knots."""
+    first, *rest = transform.steps
+    if not isinstance(first, Spline):
+        return None
+    smoother = (
+        isinstance(step, Affine)
+        or (isinstance(step, Spline) and step.grid.spacing.min() >= first.grid.spacing.min())
+        for step in rest
+    )
+    return first.grid if all(smoother) else None
 
 
 def _tabulated(inverse: Transform, guess: Spline, grid: Grid) -> TabulatedInverse | None:
