@@ -20,7 +20,8 @@ def run(options):
             for method in METHODS:
                 result, *measured = registered(case, method=method, preset=options.preset)
                 figures[-1].append(measured)
-                support = result.transform.steps[0].grid.random_points(200_000, np.random.default_rng(0))
+                grids = [spline.grid for spline in result.transform.steps[:-1]]
+                support = np.vstack([g.random_points(200_000, np.random.default_rng(0)) for g in grids])
                 folded += np.linalg.det(result.transform.linearise(support)[1]).min() <= 0
                 failed += result.verdict.status == "failed"
         peer, *ours = means = gmean(figures, axis=0)
