@@ -30,6 +30,8 @@ class HistogramMeasure(Measure):
             self._bins = round(settings.bins * min(1, _COARSE_BINS / settings.bins) ** coarseness)
         if settings.regional:
             self.region_samples = round(max(_SAMPLES_PER_BIN * self._bins**2, _LEAST_REGION_SAMPLES))
+            if coarseness < 0.3:  # a small slice has too few pixels to fill many regions' bins
+                self.lines_per_pixel = 1.7
 
     @abstractmethod
     def score(self, counts: np.ndarray) -> tuple[float, np.ndarray]:

@@ -23,6 +23,8 @@ class Measure(ABC):
     region_samples: int | None = None
     #: About how many samples to compare at once: enough that threads seldom queue for the interpreter.
     block_samples = 80_000
+    #: The most lattice lines for each pixel of a 2D image.
+    lines_per_pixel = 1.2
 
     def __init__(self, settings: Settings, coarseness: float = 0.0) -> None:
         """`coarseness` falls from 1 on the first level, where reach matters most, to 0 on the last."""

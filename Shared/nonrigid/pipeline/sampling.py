@@ -49,7 +49,8 @@ def lattice_samples(
     `channels` lie on the grid of `image`, whose axes are parallel to those of `domain`.
     """
     usable = max(len(accept(Block.at(domain.random_points(500, rng))).points) / 500, 0.1)
-    finest = np.ceil(1.2 * domain.extent / image.grid.spacing - 1e-6).astype(int)
+    density = measure.lines_per_pixel if domain.ndim == 2 else 1.2
+    finest = np.ceil(density * domain.extent / image.grid.spacing - 1e-6).astype(int)
     shape = np.minimum(_divisions(domain.extent, _LATTICE_POINTS * count / usable), finest)
     lines = [
         np.clip((np.arange(n) + rng.uniform(0.1, 0.9, n)) * size / n - 0.5, 0, size - 1)
