@@ -12,7 +12,7 @@ from benchmarks.cases import body, read
 from benchmarks.measuring import METHODS, cases, header, registered, row
 from nonrigid import Grid, Image, Transform
 from nonrigid.images.filtering import blurred
-from nonrigid.images.resampling import resample
+from nonrigid.transforms.resampling import resample
 from nonrigid.transforms.spline import Spline
 
 

@@ -23,8 +23,8 @@ from engine.helpers import (
     with_moving_moved,
 )
 from nonrigid import Grid, Image, RegistrationError, Transform
-from nonrigid.images.resampling import resample
 from nonrigid.transforms.affine import Affine
+from nonrigid.transforms.resampling import resample
 
 pytestmark = pytest.mark.parametrize("method", ["ja", "psr"])
 

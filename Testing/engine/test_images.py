@@ -9,10 +9,10 @@ from engine.helpers import head, random_grid
 from nonrigid import Grid, Image, Transform
 from nonrigid.images.filtering import blurred
 from nonrigid.images.interpolation import Interpolator
-from nonrigid.images.resampling import is_label_map, resample
 from nonrigid.separable import apply_along
 from nonrigid.tally import tally
 from nonrigid.transforms.affine import Affine
+from nonrigid.transforms.resampling import is_label_map, resample
 
 
 @pytest.mark.parametrize("axis", range(3))

@@ -21,8 +21,8 @@ from engine.helpers import (
 )
 from nonrigid import Cancelled, Image, RegistrationError, RegistrationWarning, Transform
 from nonrigid.evaluation.verdict import judge
-from nonrigid.images.resampling import resample
 from nonrigid.transforms.affine import Affine
+from nonrigid.transforms.resampling import resample
 from nonrigid.transforms.spline import Spline
 
 both_methods = pytest.mark.parametrize("method", ["ja", "psr"])

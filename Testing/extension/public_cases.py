@@ -5,7 +5,7 @@ import numpy as np
 import nonrigid
 from extension import scenes
 from nonrigid.files.images import as_image
-from nonrigid.images.resampling import resample
+from nonrigid.transforms.resampling import resample
 from nonrigid.transforms.spline import Spline
 
 # The fixed image's source, the moving image, and the deformation's cell and size in millimetres.

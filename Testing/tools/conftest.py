@@ -4,10 +4,10 @@ from dataclasses import dataclass
 import pytest
 
 from nonrigid.cli.main import main
-from nonrigid.evaluation.landmarks import Landmarks
 from nonrigid.files.image_writing import write_image
 from nonrigid.files.landmarks import write_landmarks
 from nonrigid.files.transforms import write_transform
+from nonrigid.landmarks import Landmarks
 from nonrigid.phantom import make_phantom
 
 

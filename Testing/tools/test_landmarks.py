@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from nonrigid import Grid, RegistrationError
-from nonrigid.evaluation.landmarks import Landmarks, pair_landmarks
 from nonrigid.files.landmarks import as_landmarks, write_landmarks
+from nonrigid.landmarks import Landmarks, pair_landmarks
 
 POINTS = [[1.5, -2.25, 1204.5], [40, 5, -6]]
 FCSV = "# Markups fiducial file version = 4.13\n# CoordinateSystem = {}\n# columns = id,x,y,z,label\n"

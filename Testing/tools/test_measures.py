@@ -11,10 +11,10 @@ from nonrigid.evaluation.deformation import displacement_map, jacobian_map, meas
 from nonrigid.evaluation.evaluate import evaluate
 from nonrigid.evaluation.overlap import measure_overlap
 from nonrigid.evaluation.tre import tre
-from nonrigid.images.resampling import resample
 from nonrigid.phantom import make_phantom
 from nonrigid.transforms.affine import Affine
 from nonrigid.transforms.field import DisplacementField
+from nonrigid.transforms.resampling import resample
 
 TURN = Rotation.from_euler("xyz", [20, -35, 10], degrees=True).as_matrix()
 OBLIQUE = Grid((30, 20, 16), TURN * [3, 0.5, 1], np.array([10.0, -20, 300]))

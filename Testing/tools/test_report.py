@@ -12,8 +12,8 @@ import pytest
 import SimpleITK as sitk
 
 import nonrigid
-from nonrigid.evaluation.landmarks import Landmarks
 from nonrigid.files.transforms import as_transform
+from nonrigid.landmarks import Landmarks
 from nonrigid.report.planes import cut_planes
 
 MARKUP = '<script>alert("x")</script>'

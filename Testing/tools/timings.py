@@ -20,13 +20,13 @@ import numpy as np
 import nonrigid
 from nonrigid.evaluation.carrying import carry_image
 from nonrigid.evaluation.deformation import jacobian_map
-from nonrigid.evaluation.landmarks import Landmarks
 from nonrigid.files.image_writing import write_image
 from nonrigid.files.images import as_image
 from nonrigid.files.landmarks import write_landmarks
 from nonrigid.files.transforms import write_field, write_transform
 from nonrigid.images.filtering import blurred
 from nonrigid.images.intensity import scalar
+from nonrigid.landmarks import Landmarks
 from nonrigid.transforms.spline import Spline
 
 CASES = {"slice": "brainweb_2d/BrainT1Slice.png", "brain": "brainweb/t1.nii.gz", "thorax": "popi/ct.nii.gz"}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nonrigid.evaluation.landmarks import Landmarks
+from nonrigid.landmarks import Landmarks
 from nonrigid.transforms.chain import Transform
 
 from ..scene import Node, addNode, require

@@ -11,8 +11,8 @@ import vtk
 from nonrigid.errors import RegistrationError
 from nonrigid.images.grid import Grid
 from nonrigid.images.image import Image
-from nonrigid.images.resampling import resample
 from nonrigid.transforms.chain import Transform
+from nonrigid.transforms.resampling import resample
 
 from ..scene import Node, require
 from .geometry import arrayOf, gridFromMatrix

@@ -12,10 +12,10 @@ from nonrigid.errors import RegistrationError
 from nonrigid.images.grid import Grid
 from nonrigid.images.image import Image
 from nonrigid.images.intensity import scalar
-from nonrigid.images.resampling import resample
 from nonrigid.limits import check_voxels
 from nonrigid.transforms.affine import Affine
 from nonrigid.transforms.chain import Transform
+from nonrigid.transforms.resampling import resample
 
 from ..scene import Node, copyDisplay, require, reusedOrAdded
 from .frames import toWorld

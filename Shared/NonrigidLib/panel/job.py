@@ -15,7 +15,7 @@ from nonrigid.errors import Cancelled
 from ..logic import loadTasks
 
 if TYPE_CHECKING:
-    from nonrigid.pipeline.result import Progress
+    from nonrigid.api.result import Progress
 
     from ..tasks import Task
 

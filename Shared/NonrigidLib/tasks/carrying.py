@@ -7,7 +7,7 @@ import vtk
 
 from nonrigid.errors import RegistrationError
 from nonrigid.images.image import Image
-from nonrigid.images.resampling import resample
+from nonrigid.transforms.resampling import resample
 
 from ..nodes.frames import fromWorld, toInputFrame, toWorld
 from ..nodes.geometry import matrixFromGrid

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from nonrigid.api.result import Result, StageHistory
 from nonrigid.evaluation.verdict import Verdict
 from nonrigid.images.grid import Grid
-from nonrigid.pipeline.result import Result, StageHistory
 from nonrigid.settings import ABOUT, Settings
 from nonrigid.transforms.chain import Transform
 

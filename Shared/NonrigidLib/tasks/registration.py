@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 import nonrigid
-from nonrigid.evaluation.landmarks import pair_landmarks
+from nonrigid.api.result import Progress, Result
 from nonrigid.files.transforms import as_transform
-from nonrigid.images.resampling import resample
+from nonrigid.landmarks import pair_landmarks
 from nonrigid.parallel import workers
-from nonrigid.pipeline.result import Progress, Result
 from nonrigid.transforms.chain import Transform
+from nonrigid.transforms.resampling import resample
 
 from ..nodes.frames import fromWorld, toFrameOf, toInputFrame, toWorld
 from ..nodes.points import landmarksOf

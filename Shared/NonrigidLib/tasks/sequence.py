@@ -8,9 +8,9 @@ from typing import Any
 import slicer
 
 import nonrigid
+from nonrigid.api.result import Result
 from nonrigid.errors import RegistrationError
-from nonrigid.images.resampling import resample
-from nonrigid.pipeline.result import Result
+from nonrigid.transforms.resampling import resample
 
 from ..nodes.frames import fromWorld, toWorld
 from ..nodes.regions import maskOf

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from nonrigid.api.result import Progress
 from nonrigid.parallel import workers
-from nonrigid.pipeline.result import Progress
 
 from ..scene import Node
 

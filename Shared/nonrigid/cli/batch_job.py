@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..api.register import register
 from ..errors import RegistrationError, RegistrationWarning
 from ..evaluation.carrying import carry_image
 from ..files.image_writing import write_image
@@ -18,7 +19,6 @@ from ..files.outputs import write_text, write_together
 from ..files.paths import PathLike, existing, explained, parts_of
 from ..files.transforms import write_transform
 from ..parallel import workers
-from ..pipeline.register import register
 from ..report.page import write_report
 from ..version import VERSION
 from .inputs import TITLES, Inputs

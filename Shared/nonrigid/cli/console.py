@@ -8,10 +8,10 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr
 
+from ..api.result import Progress, Result
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.verdict import Verdict
 from ..files.paths import PathLike
-from ..pipeline.result import Progress, Result
 
 BAD_INPUT, BAD_USAGE, FAILED, INTERRUPTED = 1, 2, 3, 130
 _BAR = "{desc:<24.24} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from ..api.register import register
 from ..evaluation.evaluate import evaluate
-from ..evaluation.landmarks import Landmarks
 from ..files.image_writing import write_image
 from ..files.landmarks import write_landmarks
 from ..files.outputs import check_outputs, make_folder, write_together
 from ..files.transforms import write_transform
+from ..landmarks import Landmarks
 from ..phantom import Phantom, make_phantom
-from ..pipeline.register import register
 from ..report.page import write_report
 from .console import exit_status, print_evaluation, print_line, print_result, print_written, registration_bar
 from .options import add_settings, chosen_settings

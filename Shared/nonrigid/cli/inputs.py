@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from ..api.result import Result
 from ..errors import RegistrationError
 from ..evaluation.evaluate import Evaluation, evaluate
-from ..evaluation.landmarks import Landmarks, pair_landmarks
 from ..evaluation.overlap import check_labels
 from ..files.images import as_image
 from ..files.landmarks import as_landmarks
 from ..images.grid import Grid
 from ..images.image import Image
+from ..landmarks import Landmarks, pair_landmarks
 from ..parallel import parallel_map
-from ..pipeline.result import Result
 from ..transforms.chain import Transform
 
 IMAGES = {

@@ -9,9 +9,9 @@ from collections.abc import Collection
 from typing import Any
 
 from ..files.landmarks import COORDINATES
-from ..images.resampling import INTERPOLATIONS
 from ..report.page import MAXIMUM_TOLERANCE, MEAN_TOLERANCE
 from ..settings import ABOUT, METHODS, Settings
+from ..transforms.resampling import INTERPOLATIONS
 
 FILTER_SETTINGS = ("patch_size", "first_filters", "second_filters", "seed")
 

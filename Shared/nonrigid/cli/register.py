@@ -6,12 +6,12 @@ import argparse
 import dataclasses
 import json
 
+from ..api.register import register
 from ..evaluation.carrying import carry_image
 from ..files.image_writing import check_image_format, write_image
 from ..files.outputs import check_outputs, write_together
 from ..files.transforms import check_transform_format, write_transform
-from ..images.resampling import check_background
-from ..pipeline.register import register
+from ..transforms.resampling import check_background
 from .console import exit_status, print_evaluation, print_result, print_written, registration_bar
 from .inputs import Inputs, given_paths
 from .options import add_filters, add_interpolation, add_pair, add_quality, add_settings, chosen_settings

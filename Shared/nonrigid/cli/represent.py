@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
+from ..api.training import psr_image
 from ..files.image_writing import check_image_format, write_image
 from ..files.images import as_image
 from ..files.outputs import check_outputs
-from ..pipeline.training import psr_image
 from .console import print_written
 from .options import FILTER_SETTINGS, add_settings, chosen_settings
 

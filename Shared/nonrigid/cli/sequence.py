@@ -5,14 +5,14 @@ from __future__ import annotations
 import argparse
 from functools import partial
 
+from ..api.sequence import register_sequence
 from ..errors import RegistrationError
 from ..evaluation.carrying import carry_image
 from ..files.image_writing import check_sequence_format, write_frames
 from ..files.images import read_frames
 from ..files.outputs import check_outputs, make_folder, write_together
 from ..files.transforms import write_transform
-from ..images.resampling import check_background
-from ..pipeline.sequence import register_sequence
+from ..transforms.resampling import check_background
 from .console import FAILED, complain, print_line, print_written, registration_bar
 from .options import add_filters, add_interpolation, add_settings, chosen_settings, count
 from .products import Writers

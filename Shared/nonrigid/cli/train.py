@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..api.training import train
 from ..errors import RegistrationError
 from ..files.filters import write_filter_bank
 from ..files.image_writing import check_image_format, write_image
@@ -14,7 +15,6 @@ from ..files.outputs import check_outputs, write_together
 from ..files.paths import existing
 from ..images.grid import Grid
 from ..images.image import Image
-from ..pipeline.training import train
 from .console import print_line, print_written, progress_bar
 from .options import FILTER_SETTINGS, add_settings, chosen_settings, count
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from ..errors import RegistrationError
 from ..images.grid import Grid
 from ..images.image import Image
-from ..images.resampling import resample
+from ..landmarks import Landmarks
 from ..transforms.chain import Transform
-from .landmarks import Landmarks
+from ..transforms.resampling import resample
 
 
 def carry_image(

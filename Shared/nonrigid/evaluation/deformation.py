@@ -10,10 +10,10 @@ import numpy as np
 from ..errors import RegistrationError
 from ..images.grid import Grid
 from ..images.image import Image
-from ..images.resampling import resample
 from ..parallel import parallel_map, spans
 from ..transforms.chain import Transform
 from ..transforms.fitting import quick_over
+from ..transforms.resampling import resample
 
 _MOST_VOXELS = 8_000_000  # larger images are summarised on a coarser lattice
 _ROUND_TRIP_POINTS = 4000

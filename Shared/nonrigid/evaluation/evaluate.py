@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
+from ..api.result import Result
 from ..errors import RegistrationError
 from ..files.images import ImageSource, as_image
 from ..files.landmarks import PointSource, as_landmarks
 from ..files.transforms import TransformSource, as_transform
 from ..images.image import Image
-from ..pipeline.result import Result
 from ..transforms.chain import Transform
 from .deformation import Deformation, measure_deformation
 from .overlap import Overlap, Structures, measure_overlap

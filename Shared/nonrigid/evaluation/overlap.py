@@ -11,10 +11,10 @@ from scipy import ndimage
 from ..errors import RegistrationError
 from ..images.grid import Grid
 from ..images.image import Image
-from ..images.resampling import resample
 from ..limits import check_voxels
 from ..parallel import parallel_map
 from ..transforms.chain import Transform
+from ..transforms.resampling import resample
 
 # A label map, or a mask for each named segment; segments may overlap and have grids of their own.
 Structures = Image | Mapping[str, Image]

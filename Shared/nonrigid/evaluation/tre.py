@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..files.landmarks import PointSource, as_landmarks
 from ..files.transforms import TransformSource, as_transform
-from .landmarks import Pairs, pair_landmarks
+from ..landmarks import Pairs, pair_landmarks
 
 _SAME_POINT = 1e-3  # in millimetres, which allows for the rounding in a file
 

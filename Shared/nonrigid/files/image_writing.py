@@ -12,7 +12,7 @@ import SimpleITK as sitk
 from ..errors import RegistrationError
 from ..images.grid import Grid
 from ..images.image import Image
-from ..images.resampling import is_label_map
+from ..transforms.resampling import is_label_map
 from .outputs import staged, writing
 from .paths import PathLike, suffix_of
 

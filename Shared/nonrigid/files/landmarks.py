@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import RegistrationError
-from ..evaluation.landmarks import Landmarks
 from ..images.grid import Grid
+from ..landmarks import Landmarks
 from .outputs import write_text
 from .paths import PathLike, read_text
 from .point_tables import ListedPoints, parse_columns, parse_table, read_coordinates

@@ -11,11 +11,11 @@ from ..images.edges import gradients, polarity
 from ..images.image import Image
 from ..images.interpolation import Interpolator
 from ..images.pyramid import Pyramid
-from ..images.resampling import resample
 from ..measures.measure import Measure
 from ..measures.psr import PSR
 from ..transforms.affine import Affine
 from ..transforms.chain import Transform
+from ..transforms.resampling import resample
 from .block import Block
 from .guides import Guides
 from .level import Level

@@ -12,10 +12,10 @@ from ..files.images import ImageSource, as_image
 from ..images.grid import Grid
 from ..images.image import Image
 from ..images.intensity import scalar
-from ..images.resampling import resample
 from ..images.support import supports
 from ..limits import check_voxels
 from ..transforms.chain import Transform
+from ..transforms.resampling import resample
 from .plane import Plane, is_slice
 
 _LEAST_WIDTH = 4  # voxels, along at least two axes

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from ..api.result import Progress, Result, StageHistory
 from ..evaluation.verdict import LEAST_MATCH, Verdict, judge_pyramids
 from ..images.grid import Grid
 from ..measures.catalogue import MeasureFactory, pose_measure
@@ -24,7 +25,6 @@ from .linear_model import LinearModel
 from .objective import Model
 from .pair import Pair
 from .problem import Problem
-from .result import Progress, Result, StageHistory
 from .schedule import Schedule
 from .spline_model import SplineModel, regridded
 from .start import find_starts

@@ -7,7 +7,7 @@ from html import escape
 
 import numpy as np
 
-from ..pipeline.result import StageHistory
+from ..api.result import StageHistory
 from .planes import Plane
 
 _GRID_LINES = 24

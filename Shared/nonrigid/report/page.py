@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 
+from ..api.result import Result
 from ..errors import RegistrationError
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.tre import TRE
@@ -14,7 +15,6 @@ from ..files.outputs import write_text
 from ..files.paths import PathLike
 from ..images.grid import Grid
 from ..parallel import parallel_map
-from ..pipeline.result import Result
 from ..settings import ABOUT
 from ..version import VERSION
 from . import pictures

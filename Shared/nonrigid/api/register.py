@@ -14,10 +14,10 @@ from ..files.images import ImageSource
 from ..files.transforms import TransformSource, as_transform
 from ..measures.catalogue import MeasureFactory, measure_factory
 from ..parallel import workers
+from ..pipeline.problem import Problem, Scan
+from ..pipeline.run import Run
 from ..settings import Settings
-from .problem import Problem, Scan
 from .result import Progress, Result
-from .run import Run
 
 
 def register(

@@ -11,11 +11,11 @@ from ..evaluation.verdict import Verdict
 from ..files.filters import FilterSource
 from ..files.images import ImageSource
 from ..parallel import workers
+from ..pipeline.problem import Problem, Scan
+from ..pipeline.run import Run
 from ..settings import Settings
-from .problem import Problem, Scan
 from .register import flagged, measures_for
 from .result import Progress, Result
-from .run import Run
 
 
 def register_sequence(

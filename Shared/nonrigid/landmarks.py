@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import RegistrationError
+from .errors import RegistrationError
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ import SimpleITK as sitk
 from ..evaluation.verdict import Verdict
 from ..files.images import ImageSource, as_image
 from ..images.grid import Grid
-from ..images.resampling import resample
 from ..settings import Settings
 from ..transforms.chain import Transform
+from ..transforms.resampling import resample
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import ndimage
 
 from ..errors import RegistrationError
+from ..images.grid import Grid
+from ..images.image import Image
 from ..parallel import parallel_map
-from ..transforms.chain import Transform
-from ..transforms.fitting import quick_over
-from .grid import Grid
-from .image import Image
+from .chain import Transform
+from .fitting import quick_over
 
 INTERPOLATIONS = ("auto", "nearest", "linear", "cubic")
 

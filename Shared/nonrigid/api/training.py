@@ -13,13 +13,13 @@ from ..files.images import ImageSource
 from ..images.grid import Grid
 from ..images.image import Image
 from ..images.intensity import Window
-from ..images.resampling import resample
 from ..measures.pcanet import FilterBank
 from ..measures.psr_published import structural_representation
+from ..pipeline.problem import Scan
 from ..settings import Settings
 from ..transforms.chain import Transform
+from ..transforms.resampling import resample
 from ..transforms.spline import Spline
-from .problem import Scan
 
 
 def train(

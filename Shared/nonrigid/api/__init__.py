@@ -1,0 +1,1 @@
+"""The public functions that register and train, and what they return."""
