@@ -97,7 +97,7 @@ def test_units_change_nothing(method, unit):
     pair, scale = head(), Affine(unit * np.eye(3), np.zeros(3))
     result = nonrigid.register(moved(pair.fixed, scale), moved(pair.moving, scale), method=method)
     same = result.transform.map_points(unit * pair.fixed_points) / unit
-    assert distances(same, mapped(plain(method), pair)).mean() < 0.05 * pair.fixed.grid.spacing.min()
+    assert distances(same, mapped(plain(method), pair)).mean() < 0.025 * pair.fixed.grid.spacing.min()
 
 
 @pytest.mark.parametrize(

@@ -96,8 +96,8 @@ def test_lbfgs_descends_to_rosenbrocks_minimum():
     def cost(x):
         return optimize.rosen(x), optimize.rosen_der(x)
 
-    limits = StepLimits(np.linalg.norm, longest=0.1, shortest=1e-9)
-    points, costs = zip(*itertools.islice(descend(cost, np.zeros(5), lambda: lambda g: g / 100, limits), 300))
+    limits = StepLimits(300, np.linalg.norm, longest=0.1, shortest=1e-9)
+    points, costs = zip(*descend(cost, np.zeros(5), lambda: lambda g: g / 100, limits))
     assert points[-1] == pytest.approx(np.ones(5), abs=1e-5)
     assert (np.diff(costs) <= 0).all()
     assert np.linalg.norm(np.diff(points, axis=0), axis=1).max() <= 0.1 + 1e-12

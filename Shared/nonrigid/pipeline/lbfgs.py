@@ -12,13 +12,15 @@ from ..separable import inner
 
 Cost = Callable[[np.ndarray], tuple[float, np.ndarray]]
 _MEMORY = 8
+_SETTLING_STEPS = 2
 
 
 @dataclass(frozen=True)
 class StepLimits:
     """A step's `length` is cut to `longest`, which `decay` multiplies after each step. Two steps in a row
-    under `shortest` end the descent."""
+    under `shortest` end the descent, and so does the last of `count` steps."""
 
+    count: int
     length: Callable[[np.ndarray], float]
     longest: float
     shortest: float
@@ -49,9 +51,11 @@ def descend(
     smoothed = precondition(gradient)
     pairs: deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]] = deque(maxlen=_MEMORY)
     scale, short_steps, longest = 1.0, 0, limits.longest
-    while short_steps < 2:
+    for left in range(limits.count, 0, -1):
         step = -_inverse_hessian_times(gradient, smoothed, pairs, scale)
-        if not inner(step, gradient) < 0:
+        # A long step along soft modes throws the stiff ones off, by an amount that rounding decides, and
+        # the next step brings them back. So the descent ends on plain steps, which only settle them.
+        if left <= _SETTLING_STEPS or not inner(step, gradient) < 0:
             pairs.clear()
             step = -scale * smoothed
         length = limits.length(step)
@@ -82,6 +86,8 @@ def descend(
         short_steps = short_steps + 1 if length < limits.shortest else 0
         longest *= limits.decay
         yield x, value
+        if short_steps == 2:
+            return
         if redraw:
             redraw()
             value, gradient = cost(x)

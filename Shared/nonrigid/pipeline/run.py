@@ -136,10 +136,12 @@ class Run:
         posing = level.control is None and level.coarseness > 0
         measure = pose_measure() if posing else self._measures(level.coarseness)
         objective, redraw = self.pair.objective(model, measure, level, self._rng)
-        limits = StepLimits(model.length, self.schedule.scale / 40, level.blur / 100, level.step_decay)
+        limits = StepLimits(
+            level.iterations, model.length, self.schedule.scale / 40, level.blur / 100, level.step_decay
+        )
         steps = descend(objective, model.start, objective.preconditioner, limits, redraw)
         costs = []
-        for number, (x, cost) in enumerate(itertools.islice(steps, level.iterations + 1)):
+        for number, (x, cost) in enumerate(steps):
             costs.append(cost)
             self.affine, self.spline = model.parts(x)
             self._report(level.stage, first + (last - first) * number / level.iterations)

@@ -84,9 +84,9 @@ class _Search:
                 break
             model = LinearModel(pose, block.points.mean(axis=0), scale / 3, rigid=True)
             objective = Objective(model, self._measure, self._moving, self._grid, [block])
-            limits = StepLimits(model.length, scale / 16, scale / 500)
+            limits = StepLimits(8, model.length, scale / 16, scale / 500)
             steps = descend(objective, model.start, objective.preconditioner, limits)
-            pose = model.affine(deque(itertools.islice(steps, 9), maxlen=1)[0][0])
+            pose = model.affine(deque(steps, maxlen=1)[0][0])
         return pose
 
 
