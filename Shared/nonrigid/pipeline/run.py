@@ -75,13 +75,14 @@ class Run:
         # A strong warp can make a wrong pose the best linear fit, so the reserve goes straight to the spline.
         splines = [level for level in self.schedule.levels if level.control]
         for start, levels in zip(starts if splines else starts[:1], (self.schedule.levels, splines)):
-            self.affine, self.spline, self._history = start, None, []
+            self.affine, self.spline, self._history, self._best_likeness = start, None, [], 0.0
             self._refine(levels)
             match = self._judge(self._estimate()).match if len(starts) > 1 else np.inf
-            outcomes.append((match, self.affine, self.spline, self._history))
+            outcomes.append((match, self.affine, self.spline, self._history, self._best_likeness))
             if match > 1.5 * LEAST_MATCH[start.ndim]:
                 break
-        _, self.affine, self.spline, self._history = max(outcomes, key=lambda outcome: outcome[0])
+        best = max(outcomes, key=lambda outcome: outcome[0])
+        _, self.affine, self.spline, self._history, self._best_likeness = best
 
     def follow(self, neighbour: Run) -> None:
         """Start from the result of a similar pair."""
