@@ -33,9 +33,9 @@ def _setting(default: Any, label: str, help: str, **about: Any) -> Any:
     return dataclasses.field(default=default, metadata={"about": About(label, help, **about)})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Settings:
-    """The settings of one registration. `Settings.create` fills in a preset's values."""
+    """The settings of one registration: the preset's values for the method, with any changes on top."""
 
     method: str = _setting("ja", "Measure", "How the match between the images is measured.", choices=METHODS)
     preset: str = _setting(
@@ -108,19 +108,19 @@ class Settings:
         methods=("psr",),
     )
 
-    def __post_init__(self) -> None:
+    def __init__(self, method: str = "ja", preset: str = "default", **changes: Any) -> None:
+        for name in changes.keys() - ABOUT.keys():
+            raise RegistrationError(f"There is no setting {name!r}: use one of {', '.join(ABOUT)}.")
+        values = {"method": method, "preset": preset} | _preset_values(method, preset) | changes
         for field in dataclasses.fields(self):
-            value = _checked(field.name, getattr(self, field.name), type(field.default))
+            value = _checked(field.name, values.get(field.name, field.default), type(field.default))
             object.__setattr__(self, field.name, value)
         if self.patch_size % 2 == 0:
             raise RegistrationError(f"The setting patch_size is {self.patch_size}: give an odd number.")
 
     @classmethod
     def create(cls, method: str = "ja", preset: str = "default", **changes: Any) -> Settings:
-        """The preset's settings for this method, with `changes` on top."""
-        for name in changes.keys() - ABOUT.keys():
-            raise RegistrationError(f"There is no setting {name!r}: use one of {', '.join(ABOUT)}.")
-        return cls(method=method, preset=preset, **(_preset_values(method, preset) | changes))
+        return cls(method, preset, **changes)
 
     @property
     def published(self) -> bool:

@@ -231,3 +231,9 @@ def test_sections_that_are_only_roughly_alike_are_not_bent_to_fit():
     result = nonrigid.register(Image(shared + first, grid), Image(shared + second, grid), detail=False)
     points = grid.random_points(2000, rng)
     assert distances(result.transform.map_points(points), points).mean() < 1
+
+
+def test_settings_made_directly_take_their_presets_values():
+    paper = nonrigid.Settings(preset="paper")
+    assert (paper.alpha, paper.bins, paper.samples, paper.regional) == (1.5, 16, 2000, False)  # Li et al.
+    assert nonrigid.Settings(preset="paper", bins=20) == dataclasses.replace(paper, bins=20)
