@@ -109,3 +109,9 @@ def test_a_ct_is_surrounded_by_air():
     image = Image(array, Grid(array.shape, np.eye(2), np.zeros(2)))
     far = Transform(Affine(np.eye(2), np.full(2, 99.0)))
     assert (resample(image, far, image.grid).array == array.min()).all()
+
+
+@pytest.mark.parametrize("places", [np.int32([0, 5]), np.int32([-1, 0]), np.int32([0]), np.int64([0, 1])])
+def test_a_place_out_of_range_is_refused_before_memory_is_touched(places):
+    with pytest.raises(IndexError):
+        tally(places, np.ones(2, np.float32), 5)

@@ -54,7 +54,7 @@ class HistogramMeasure(Measure):
             powers[0], t = 1, np.subtract(position, whole, out=powers[1])
             np.multiply(t, np.multiply(t, t, out=powers[2]), out=powers[3])
             firsts = np.add(whole, rows, dtype=np.int32, casting="unsafe")
-            places = firsts.clip(0, size - 4, out=firsts) + _REACH  # `tally` checks nothing
+            places = firsts.clip(0, size - 4, out=firsts) + _REACH
             counts = np.maximum(
                 tally(places, apply_along(powers, to_weights, 0), size), EMPTY, dtype=np.float32
             )
