@@ -41,12 +41,13 @@ class Pyramid:
 
     def at(self, blur: float) -> Image:
         """The image with this total blur, on a grid just fine enough for it."""
-        source = max((b for b in self._levels if b <= blur), default=min(self._levels))
-        if blur <= source:
-            return self._levels[source]
-        self._levels[blur] = blurred(
-            self._levels[source], self._blur_between(source, blur), self._grid_at(blur)
-        )
+        finest = min(self._levels)
+        if (blur := max(blur, finest)) not in self._levels:
+            # Made from the octave below, so that it does not depend on what else was asked for.
+            source = finest * 2 ** max(0, int(np.log2(blur / finest) - 1e-3))
+            self._levels[blur] = blurred(
+                self.at(source), self._blur_between(source, blur), self._grid_at(blur)
+            )
         return self._levels[blur]
 
     def matched(self, blur: float, other: Grid) -> Image:

@@ -29,10 +29,7 @@ LEAST_SAMPLES = 16
 
 
 def pyramid_of(scan: Scan, schedule: Schedule) -> Pyramid:
-    pyramid = Pyramid(scan.image, scan.masks, schedule.finest_blur, scan.name, not schedule.published)
-    for blur in sorted(level.blur for level in schedule.levels):  # each is made from the one before
-        pyramid.at(blur)
-    return pyramid
+    return Pyramid(scan.image, scan.masks, schedule.finest_blur, scan.name, not schedule.published)
 
 
 class Pair:

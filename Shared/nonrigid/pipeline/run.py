@@ -46,12 +46,15 @@ class Run:
         self._began = time.perf_counter()
         self._problem, self._settings, self._measures = problem, settings, measures
         self._progress, self._stop, self._stopped = progress, stop, False
-        self._rng = np.random.default_rng(settings.seed)
         self._best_likeness = self._fraction = 0.0
         self._history: list[StageHistory] = []
         self.schedule = Schedule(problem, settings)
         self.affine = Affine.identity(self.schedule.domain.ndim)
         self.spline: Spline | None = None
+
+    @property
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng([self._settings.seed, len(self._history)])
 
     def prepare(self, like: Run | None = None) -> None:
         """`like` is an earlier run with the same fixed image, whose preparation is reused."""
