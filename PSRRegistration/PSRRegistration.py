@@ -1,5 +1,6 @@
 """Nonrigid registration by PCANet-based structural representation (Zhu et al. 2018)."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ sys.path.insert(0, str(_HERE if (_HERE / "NonrigidLib").is_dir() else _HERE.pare
 from collections.abc import Sequence
 from typing import Any
 
+import nonrigid
 from nonrigid.settings import ZHU_METHODS
 from NonrigidLib import logic, module, selftest
 from NonrigidLib.panel import widget
@@ -31,11 +33,22 @@ class PSRRegistrationLogic(logic.RegistrationLogic):
 
     def train(self, volumes: Sequence[Node], **options: Any) -> Any:
         """A filter bank, to pass on as `filters`. `options` are those of `nonrigid.train`."""
-        return logic.loadTasks().Training(volumes, **options).run()
+        return self._perform(logic.loadTasks().Training(volumes, **options))
 
     def createRepresentation(self, volume: Node, outputVolume: Node = None, **options: Any) -> Node:
         """The PSR of `volume`, as a volume node. `options` are those of `nonrigid.psr_image`."""
-        return logic.loadTasks().Representation(volume, outputVolume, **options).run()
+        return self._perform(logic.loadTasks().Representation(volume, outputVolume, **options))
+
+    def storeFilters(self, filters: Any, source: str = "Stored from the console") -> None:
+        """Keep filters, or None, in the scene, where the panel's Apply finds them."""
+        self.parameters().setValue(
+            "filters", filters and {"source": source, "bank": json.loads(filters.to_json())}
+        )
+
+    def storedFilters(self) -> Any:
+        """The scene's filters, or None."""
+        stored = self.parameters().value("filters")
+        return stored and nonrigid.FilterBank.from_json(json.dumps(stored["bank"]), "The scene's filter bank")
 
     def loadFilters(self, path: str) -> Any:
         from nonrigid.files.filters import as_filter_bank
@@ -58,9 +71,7 @@ class PSRRegistrationWidget(widget.RegistrationWidget):
 
     def methodOptions(self) -> dict[str, Any]:
         return (
-            {"filters": self.sections["filters"].bank()}
-            if self.parameters.settings()["method"] == "psr"
-            else {}
+            {"filters": self.logic.storedFilters()} if self.parameters.settings()["method"] == "psr" else {}
         )
 
 

@@ -1,17 +1,23 @@
-"""What both modules' Logic classes can do. Every method blocks, and needs only a scene."""
+"""What both modules' Logic classes can do. The panel does nothing that is not here."""
 
 from __future__ import annotations
 
+import copy
 import importlib
+from collections.abc import Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
-from .scene import Node
+from .parameters import Parameters
+from .record import showRegistered
+from .scene import Node, idOf
+from .views.slices import jumpTo, showOverlay
 
 if TYPE_CHECKING:
+    from nonrigid.evaluation.evaluate import Evaluation
     from nonrigid.evaluation.tre import TRE
 
     from .tasks.evaluation import NodeEvaluation
@@ -34,6 +40,17 @@ def loadTasks() -> ModuleType:
 
 class RegistrationLogic(ScriptedLoadableModuleLogic):
     methods: tuple[str, ...]  # the measures that the module offers, its own first
+    _planning = False
+
+    def parameters(self) -> Parameters:
+        """The panel's choices, which are saved with the scene."""
+        return Parameters(self.getParameterNode(), self.methods)
+
+    def planner(self) -> Self:
+        """A twin whose long methods return their `Task` unrun, for a caller that must not block."""
+        twin = copy.copy(self)
+        twin._planning = True
+        return twin
 
     def register(
         self,
@@ -67,7 +84,7 @@ class RegistrationLogic(ScriptedLoadableModuleLogic):
         """
         control, options = self._split({"fixedMask": fixedMask} | options)
         task = loadTasks().Registration(fixedVolume, movingVolume, outputTransform, outputVolume, **options)
-        return task.run(control)
+        return self._perform(task, control)
 
     def registerSequence(
         self,
@@ -82,13 +99,17 @@ class RegistrationLogic(ScriptedLoadableModuleLogic):
         task = loadTasks().SequenceRegistration(
             sequence, reference, outputTransforms, outputVolumes, **options
         )
-        return task.run(control)
+        return self._perform(task, control)
 
     def computeTRE(
         self, fixedMarkups: Node, movingMarkups: Node, transformNode: Node = None, *, before: bool = False
     ) -> TRE:
         """The landmark error of any transform node or, with `before`, the error that it started from."""
         return loadTasks().computeTRE(fixedMarkups, movingMarkups, transformNode, before)
+
+    def createLandmarkTable(self, before: TRE, after: TRE, outputTable: Node = None) -> Node:
+        """A table node with a row for each landmark, from two results of `computeTRE`."""
+        return loadTasks().storeLandmarkTable(outputTable, "TRE", before, after)
 
     def evaluate(
         self, transformNode: Node, fixedVolume: Node = None, movingVolume: Node = None, **inputs: Node
@@ -98,7 +119,7 @@ class RegistrationLogic(ScriptedLoadableModuleLogic):
         `inputs` are fixedLandmarks and movingLandmarks (markups), and fixedLabels and movingLabels (label
         maps or segmentations). The volumes default to those that one of our nodes records.
         """
-        return loadTasks().Evaluation(transformNode, fixedVolume, movingVolume, **inputs).run()
+        return self._perform(loadTasks().Evaluation(transformNode, fixedVolume, movingVolume, **inputs))
 
     def writeReport(
         self,
@@ -107,28 +128,61 @@ class RegistrationLogic(ScriptedLoadableModuleLogic):
         fixedVolume: Node = None,
         movingVolume: Node = None,
         **inputs: Node,
-    ) -> None:
+    ) -> Evaluation:
         """Write the HTML report, from the arguments of `evaluate` and `tolerances=(mean, maximum)` in mm."""
-        loadTasks().Report(path, transformNode, fixedVolume, movingVolume, **inputs).run()
+        return self._perform(loadTasks().Report(path, transformNode, fixedVolume, movingVolume, **inputs))
 
     def createDisplacementField(self, transformNode: Node, fixedVolume: Node = None) -> Node:
         """The whole transform as one grid transform node, on the fixed volume's voxels."""
-        return loadTasks().DisplacementFieldExport(transformNode, fixedVolume).run()
+        return self._perform(loadTasks().DisplacementFieldExport(transformNode, fixedVolume))
 
     def createInverse(self, transformNode: Node, movingVolume: Node = None) -> Node:
         """A node that takes fixed data to the moving volume, and that plain ITK reads once saved."""
-        return loadTasks().InverseExport(transformNode, movingVolume).run()
+        return self._perform(loadTasks().InverseExport(transformNode, movingVolume))
 
     def carry(self, node: Node, transformNode: Node, toMoving: bool = False, reference: Node = None) -> Node:
         """A copy of `node` on the fixed volume or, with `toMoving`, on the unregistered moving volume.
 
         Volumes and segmentations take the grid of `reference`, by default the volume that they land on.
         """
-        return loadTasks().carrying(node, transformNode, toMoving, reference).run()
+        return self._perform(loadTasks().carrying(node, transformNode, toMoving, reference))
 
     def loadExample(self, size: int = EXAMPLE_SIZE) -> ExampleNodes:
         """Generate a pair of head-like volumes, `size` voxels long, with landmarks and label maps."""
-        return loadTasks().Example(size).run()
+        return self._perform(loadTasks().Example(size))
+
+    def showRegistered(
+        self, transformNode: Node, registered: bool = True, companions: Sequence[Node] = ()
+    ) -> None:
+        """Put a result's moving volume under it, or back. `companions` with the volume's parent go along."""
+        showRegistered(transformNode, registered, companions)
+
+    def showVolumes(self, background: Node, foreground: Node = None, fit: bool = False) -> None:
+        """Show one volume in the slice views, or two mixed half and half."""
+        showOverlay(background, foreground, fit)
+
+    def jumpToWorstLandmark(self, fixedMarkups: Node, error: TRE) -> int:
+        """Centre the views on the largest of the errors that `computeTRE` gave, and return its index."""
+        worst = int(error.distances.argmax())
+        jumpTo(fixedMarkups, int(error.pairs.indices[worst, 0]))
+        return worst
+
+    def showConvergence(self, chart: Node) -> None:
+        """Show the `convergenceChart` of `evaluate` in a plot view."""
+        slicer.modules.plots.logic().ShowChartInLayout(chart)
+
+    def showSequence(self, sequence: Node, result: SequenceResult) -> None:
+        """Show the registered frames or, if there are none, put the frames under their transforms."""
+        proxy = result.browserNode.GetProxyNode
+        if result.volumeSequence:
+            self.showVolumes(proxy(result.volumeSequence))
+        elif frame := proxy(sequence):
+            frame.SetAndObserveTransformNodeID(idOf(proxy(result.transformSequence)))
+            self.showVolumes(frame)
+        slicer.modules.sequences.showSequenceBrowser(result.browserNode)
+
+    def _perform(self, task: Any, control: Any = None) -> Any:
+        return task if self._planning else task.run(control)
 
     def _split(self, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         """The keywords that control a run, and those that define it."""

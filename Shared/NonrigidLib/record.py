@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ import vtk
 from nonrigid.errors import RegistrationError
 from nonrigid.version import VERSION
 
-from .scene import Node, addNode, ancestors, idOf
+from .scene import Node, addNode, ancestors, idOf, require
 
 FORMAT = 1
 _ATTRIBUTE = "NonrigidRegistration.Record"
@@ -108,6 +109,21 @@ class Record:
 def recordedVolume(transformNode: Node, side: str) -> Node:
     """The "fixed" or "moving" volume of the run that made the node. None for another tool's node."""
     return transformNode.GetNodeReference(_FIXED if side == "fixed" else _MOVING)
+
+
+def showRegistered(transformNode: Node, registered: bool, companions: Sequence[Node]) -> None:
+    name = require(transformNode, "vtkMRMLTransformNode", "The transform", "a transform node")
+    record = Record.of(transformNode)
+    if not (record and record.movingVolume):
+        raise RegistrationError(f"{name} records no moving volume: choose a result of this extension.")
+    moving = record.movingVolume
+    if registered != (moving.GetParentTransformNode() == transformNode):
+        parent = transformNode if registered else record.unregisteredParent()
+        for part in [
+            *(c for c in companions if c.GetTransformNodeID() == moving.GetTransformNodeID()),
+            moving,
+        ]:
+            part.SetAndObserveTransformNodeID(idOf(parent))
 
 
 class OriginalPlacement:

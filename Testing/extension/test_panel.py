@@ -187,7 +187,9 @@ def test_anotherPairNeverOverwritesTheLastResult(panel):
 
 
 def test_aRigidResultRefinedToAWarpSurvivesSaving(panel, tmp_path):
-    pair = s.choosePair(panel, s.addPair())
+    pair = s.addPair()
+    pair.moving = s.addImage(s.phantom().fixed, "copy", motion=s.motion(shift=(0, 6, 0)))
+    s.choosePair(panel, pair)
     for deformable in (False, True):
         panel.controls["bspline"].checked = deformable
         s.press(panel, "apply")
@@ -195,7 +197,7 @@ def test_aRigidResultRefinedToAWarpSurvivesSaving(panel, tmp_path):
     points = s.localPoints(pair.fixedPoints)
     mapped = s.fromWorld(pair.moving.GetParentTransformNode(), points)
     s.reloadScene(tmp_path)
-    assert s.fromWorld(s.named("moving").GetParentTransformNode(), points) == pytest.approx(mapped, abs=1e-6)
+    assert s.fromWorld(s.named("copy").GetParentTransformNode(), points) == pytest.approx(mapped, abs=1e-6)
 
 
 def test_aFinishedJobLetsGoOfItsImages(panel):

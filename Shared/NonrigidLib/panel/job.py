@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import qt
@@ -17,7 +16,6 @@ from ..logic import loadTasks
 if TYPE_CHECKING:
     from nonrigid.api.result import Progress
 
-    from ..tasks import Task
 
 _TURN_SECONDS = 0.02
 
@@ -27,11 +25,11 @@ class Job:
 
     def __init__(
         self,
-        makeTask: Callable[[ModuleType], Task],
+        makeTask: Callable[[], Any],
         onTurn: Callable[[Job], None],
         onEnd: Callable[[Callable[[], Any]], None],
     ) -> None:
-        self.task: Task | None = None
+        self.task: Any = None
         self.progress: Progress | None = None
         self._makeTask, self._onTurn, self._onEnd = makeTask, onTurn, onEnd
         self._cancelled, self._stopped = threading.Event(), threading.Event()
@@ -63,16 +61,18 @@ class Job:
         elif self.task or self._cancelled.is_set() or self._pending.exception():
             self._end()
         else:
-            self._begin(self._pending.result())
+            self._begin()
 
-    def _begin(self, tasks: ModuleType) -> None:
+    def _begin(self) -> None:
         try:
-            self.task = task = self._makeTask(tasks)
+            self.task = task = self._makeTask()
         except Exception as error:
             self._pending = Future()
             self._pending.set_exception(error)
         else:
-            control = tasks.Control(None, self._onProgress, self._cancelled.is_set, self._stopped.is_set)
+            control = loadTasks().Control(
+                None, self._onProgress, self._cancelled.is_set, self._stopped.is_set
+            )
             self._pending = self._worker.submit(task.work, control)
 
     def _onProgress(self, progress: Progress) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from types import ModuleType
 from typing import Any
 
 import slicer
@@ -12,7 +11,6 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 from slicer.util import VTKObservationMixin
 
 from ..logic import RegistrationLogic
-from ..parameters import Parameters
 from ..scene import Node
 
 _FIRST, _LAST = 20.0, -20.0  # the selectors observe the scene at priorities from 10 to -10
@@ -95,12 +93,12 @@ class RegistrationWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self,
         status: Any,
         activity: str,
-        makeTask: Callable[[ModuleType], Any],
+        call: Callable[[Any], Any],
         onDone: Callable[[Any], None],
         watcher: Any = None,
         stoppable: bool = False,
     ) -> None:
-        """Run a task in the background. `watcher.update(job)` follows it, and `watcher.close()` ends that."""
+        """Do `call(logic)` in the background. `watcher.update(job)` follows it until `watcher.close()`."""
         from .job import Job
 
         def onTurn(job: Job) -> None:
@@ -119,13 +117,13 @@ class RegistrationWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             finally:
                 self.refresh()
 
-        self.job = Job(makeTask, onTurn, onEnd)
+        self.job = Job(lambda: call(self.logic.planner()), onTurn, onEnd)
         status.begin(self.job, activity, stoppable)
         self.refresh()
 
     def _bindParameters(self) -> None:
         self.removeObservers(self.refresh)
-        self.parameters = Parameters(self.logic.getParameterNode(), self.logic.methods)
+        self.parameters = self.logic.parameters()
         self.addObserver(self.parameters.parameterNode, vtk.vtkCommand.ModifiedEvent, self.refresh)
 
     @vtk.calldata_type(vtk.VTK_OBJECT)

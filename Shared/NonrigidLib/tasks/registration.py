@@ -99,7 +99,7 @@ class Registration(Task):
             options["guides"] = (pairs.fixed, pairs.moving)
 
     def compute(self, control: Control) -> None:
-        masks = {key: mask.labels() for key, mask in self._masks.items()}
+        masks: dict[str, Any] = {key: mask.labels() for key, mask in self._masks.items()}
         result = nonrigid.register(
             self._fixed.intensities(),
             Placed(self._moving.image, self._toEngine).intensities(),

@@ -73,7 +73,7 @@ class SequenceRegistration(Task):
 
     def compute(self, control: Control) -> None:
         mask = {"fixed_mask": self._mask.labels()} if self._mask else {}
-        options = vars(control) | self._options | mask
+        options: dict[str, Any] = vars(control) | self._options | mask
         self._results = nonrigid.register_sequence(self._frames, self._reference, **options)
         self._pixels = [
             Pixels.of(resample(frame, result.transform, result.fixed_grid, self._interpolation))

@@ -34,10 +34,11 @@ class Task(ABC):
     @abstractmethod
     def store(self) -> Any: ...
 
-    def work(self, control: Control) -> None:
+    def work(self, control: Control | None = None) -> None:
+        control = control or Control()
         with workers(control.threads, control.cancel):
             self.compute(control)
 
     def run(self, control: Control | None = None) -> Any:
-        self.work(control or Control())
+        self.work(control)
         return self.store()

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import qt
@@ -13,7 +11,6 @@ from ...scene import nodesOf
 from ..parts import plainLabel, row
 from ..section import Section
 from ..status import Status
-from ..views import showOverlay
 from .advanced import settingsObstacle
 
 _FILES = "PCANet filters (*.json)"
@@ -45,23 +42,16 @@ class FilterSection(Section):
         self.form.addRow(row(self._showButton("fixed"), self._showButton("moving")))
         self.status = Status(self.form)
 
-    def bank(self) -> Any:
-        """The stored filters, or None to learn them from the pair."""
-        from nonrigid.measures.pcanet import FilterBank
-
-        stored = self.parameters.value("filters")
-        return FilterBank.from_json(json.dumps(stored["bank"]), "The scene's filter bank") if stored else None
-
     def _showSource(self) -> None:
         stored = self.parameters.value("filters")
         self.source.text = stored["source"] if stored else "Learned from the pair at each Apply"
 
     def _keep(self, bank: Any, source: str) -> None:
-        self.parameters.setValue("filters", {"source": source, "bank": json.loads(bank.to_json())})
+        self.panel.logic.storeFilters(bank, source)
         self.status.say("")
 
     def _clear(self) -> None:
-        self.parameters.setValue("filters", None)
+        self.panel.logic.storeFilters(None)
 
     def _trainingVolumes(self) -> list[Any]:
         if not self.parameters.value("trainOnScene", False):
@@ -82,7 +72,7 @@ class FilterSection(Section):
         self.panel.run(
             self.status,
             "Training",
-            lambda tasks: tasks.Training(volumes, **self.parameters.settings()),
+            lambda logic: logic.train(volumes, **self.parameters.settings()),
             lambda bank: self._keep(bank, source),
         )
 
@@ -92,24 +82,26 @@ class FilterSection(Section):
 
     def _save(self) -> None:
         if path := qt.QFileDialog.getSaveFileName(self.box, "Save filters", "filters.json", _FILES):
-            self.panel.logic.saveFilters(self.bank(), path)
+            self.panel.logic.saveFilters(self.panel.logic.storedFilters(), path)
             self.status.say(f"Saved {path}.", "ok")
 
     def _showButton(self, side: str) -> Any:
-        def makeTask(tasks: ModuleType) -> Any:
+        def call(logic: Any) -> Any:
             volume, output = self.nodes(f"{side}Volume", f"{side}PSR").values()
             output = output if output and output.GetName().startswith(f"{volume.GetName()} PSR") else None
-            return tasks.Representation(volume, output, filters=self.bank(), **self.parameters.settings())
+            return logic.createRepresentation(
+                volume, output, filters=logic.storedFilters(), **self.parameters.settings()
+            )
 
         def show(node: Any) -> None:
             self.parameters.setNodes(**{f"{side}PSR": node})
-            showOverlay(node, None)
+            self.panel.logic.showVolumes(node)
 
         return self.button(
             f"show{side.capitalize()}PSR",
             f"Show {side} PSR",
             f"Show the structural representation of the {side} volume.",
-            lambda: self.panel.run(self.status, "Computing the representation", makeTask, show),
+            lambda: self.panel.run(self.status, "Computing the representation", call, show),
             lambda: (
                 self.missing(**{f"{side}Volume": f"a {side} volume"}) or settingsObstacle(self.parameters)
             ),

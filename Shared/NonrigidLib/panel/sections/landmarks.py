@@ -6,11 +6,9 @@ from typing import Any
 
 import qt
 
-from ...logic import loadTasks
 from ..parts import column, row, tableView
 from ..section import POINTS, TRANSFORMS, Section
 from ..status import Status
-from ..views import jumpTo
 
 _STATISTICS = {"mean": "Mean", "sd": "SD", "median": "Median", "p95": "95th", "maximum": "Maximum"}
 _INPUTS = ("fixedLandmarks", "movingLandmarks", "transform")
@@ -63,7 +61,7 @@ class LandmarkSection(Section):
         inputs = self.nodes(*_INPUTS)
         before = self.panel.logic.computeTRE(*inputs.values(), before=True)
         after = self.panel.logic.computeTRE(*inputs.values())
-        table = loadTasks().storeLandmarkTable(self.parameters.node("landmarkTable"), "TRE", before, after)
+        table = self.panel.logic.createLandmarkTable(before, after, self.parameters.node("landmarkTable"))
         self.parameters.setNodes(landmarkTable=table)
         self._measured = inputs
         self.summary.text = _summary(
@@ -82,8 +80,7 @@ class LandmarkSection(Section):
 
     def _jump(self) -> None:
         error = self.panel.logic.computeTRE(*self.nodes(*_INPUTS).values())
-        worst = int(error.distances.argmax())
-        jumpTo(self.parameters.node("fixedLandmarks"), int(error.pairs.indices[worst, 0]))
+        worst = self.panel.logic.jumpToWorstLandmark(self.parameters.node("fixedLandmarks"), error)
         if error.independent:  # that warning must stay
             self.status.say(f"{error.labels[worst]} is the worst, at {error.distances[worst]:.2f} mm.")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 from ...scene import Node
@@ -27,7 +26,7 @@ class OutputSection(Section):
             "Displacement field",
             "Make one grid transform on the fixed volume's voxels, to save as .nrrd or .nii.gz.",
             lambda: self._create(
-                lambda tasks, node: tasks.DisplacementFieldExport(node, self.volume("fixed"))
+                lambda logic, node: logic.createDisplacementField(node, self.volume("fixed"))
             ),
             self.transformObstacle,
         )
@@ -35,15 +34,15 @@ class OutputSection(Section):
             "createInverse",
             "Inverse",
             "Make the opposite transform, in a form that plain ITK reads once saved as .h5.",
-            lambda: self._create(lambda tasks, node: tasks.InverseExport(node, self.volume("moving"))),
+            lambda: self._create(lambda logic, node: logic.createInverse(node, self.volume("moving"))),
             self.transformObstacle,
         )
         self.form.addRow(row(field, inverse))
         self.status = Status(self.form)
 
     def _carryButton(self, source: str, target: str) -> Any:
-        def makeTask(tasks: ModuleType, transform: Node) -> Any:
-            return tasks.carrying(
+        def call(logic: Any, transform: Node) -> Any:
+            return logic.carry(
                 self.parameters.node("carried"), transform, target == "moving", self.volume(target)
             )
 
@@ -51,14 +50,14 @@ class OutputSection(Section):
             f"carryTo{target.capitalize()}",
             f"Carry to {target}",
             f"Copy data that belongs to the {source} volume onto the {target} volume.",
-            lambda: self._create(makeTask),
+            lambda: self._create(call),
             lambda: self.transformObstacle() or self.missing(carried="the data to carry"),
         )
 
-    def _create(self, makeTask: Callable[[ModuleType, Node], Any]) -> None:
+    def _create(self, call: Callable[[Any, Node], Any]) -> None:
         self.panel.run(
             self.status,
             "Working",
-            lambda tasks: makeTask(tasks, self.parameters.node("transform")),
+            lambda logic: call(logic, self.parameters.node("transform")),
             lambda node: self.status.say(f'Created "{node.GetName()}".', "ok"),
         )

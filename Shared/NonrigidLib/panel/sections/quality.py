@@ -5,12 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import qt
-import slicer
 
 from ..parts import column, row, tableView
 from ..section import LABELS, Section
 from ..status import Status
-from ..views import showOverlay
 
 
 class QualitySection(Section):
@@ -32,7 +30,7 @@ class QualitySection(Section):
             "showConvergence",
             "Convergence",
             "Plot the cost at each iteration.",
-            lambda: slicer.modules.plots.logic().ShowChartInLayout(self.parameters.node("convergenceChart")),
+            lambda: self.panel.logic.showConvergence(self.parameters.node("convergenceChart")),
             lambda: (
                 ""
                 if self.parameters.node("convergenceChart")
@@ -84,14 +82,14 @@ class QualitySection(Section):
             self.parameters.setNodes(
                 jacobianVolume=evaluation.jacobianVolume, convergenceChart=evaluation.convergenceChart
             )
-            showOverlay(self.volume("fixed"), evaluation.jacobianVolume)
+            self.panel.logic.showVolumes(self.volume("fixed"), evaluation.jacobianVolume)
             self.status.say(str(evaluation.verdict), evaluation.verdict.status)
 
         self.reset()
         self.panel.run(
             self.status,
             "Evaluating",
-            lambda tasks: tasks.Evaluation(*self._volumes(), **self._inputs()),
+            lambda logic: logic.evaluate(*self._volumes(), **self._inputs()),
             show,
         )
 
@@ -106,6 +104,6 @@ class QualitySection(Section):
             self.panel.run(
                 self.status,
                 "Writing the report",
-                lambda tasks: tasks.Report(path, *self._volumes(), **self._inputs()),
+                lambda logic: logic.writeReport(path, *self._volumes(), **self._inputs()),
                 show,
             )

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from types import ModuleType
 from typing import Any
 
 from nonrigid.settings import ABOUT
 
-from ...logic import EXAMPLE_SIZE
-from ...record import Record, recordedVolume
-from ...scene import idOf, inScene
+from ...record import recordedVolume
+from ...views.preview import Preview
 from ..parts import column, plainLabel, row
 from ..section import TRANSFORMS, VOLUMES, Section
 from ..status import Status
-from ..views import Preview, showOverlay
 from .advanced import STAGES, settingControl, settingsObstacle
 from .steering import chosenSegment
 
@@ -88,15 +85,15 @@ class RegisterSection(Section):
     def _loadExample(self) -> None:
         def show(example: Any) -> None:
             self.parameters.setNodes(**vars(example), **dict.fromkeys((*_OUTPUTS, *_STEERING, "transform")))
-            showOverlay(example.fixedVolume, example.movingVolume, fit=True)
+            self.panel.logic.showVolumes(example.fixedVolume, example.movingVolume, fit=True)
             self.status.say("The example is loaded: press Apply.")
 
-        self.panel.run(self.status, "Making the example", lambda tasks: tasks.Example(EXAMPLE_SIZE), show)
+        self.panel.run(self.status, "Making the example", lambda logic: logic.loadExample(), show)
 
     def _apply(self) -> None:
-        def makeTask(tasks: ModuleType) -> Any:
+        def call(logic: Any) -> Any:
             node, value = self.parameters.node, self.parameters.value
-            return tasks.Registration(
+            return logic.register(
                 node("fixedVolume"),
                 node("movingVolume"),
                 node("outputTransform"),
@@ -108,7 +105,7 @@ class RegisterSection(Section):
             )
 
         preview = Preview() if self.parameters.value("preview", True) else None
-        self.panel.run(self.status, "Preparing", makeTask, self._onRegistered, preview, stoppable=True)
+        self.panel.run(self.status, "Preparing", call, self._onRegistered, preview, stoppable=True)
 
     def _onRegistered(self, result: Any) -> None:
         self.parameters.setNodes(
@@ -143,16 +140,8 @@ class RegisterSection(Section):
     def _show(self, registered: bool) -> None:
         """Move the moving volume, and the chosen masks, points and labels that lie on it."""
         node = self.parameters.node
-        moving, record = node("movingVolume"), Record.of(node("outputTransform"))
-        if not (inScene(moving) and record):
-            return
-        if registered != self._isShown():
-            parent = record.node if registered else record.unregisteredParent()
-            companions = {node(f"moving{kind}") for kind in _COMPANIONS}
-            companions -= {None, moving, node("fixedVolume"), *(node(f"fixed{kind}") for kind in _COMPANIONS)}
-            for part in [
-                *(c for c in companions if c.GetTransformNodeID() == moving.GetTransformNodeID()),
-                moving,
-            ]:
-                part.SetAndObserveTransformNodeID(idOf(parent))
-        showOverlay(node("fixedVolume"), moving)
+        moving, transform = node("movingVolume"), node("outputTransform")
+        companions = {node(f"moving{kind}") for kind in _COMPANIONS}
+        companions -= {None, moving, node("fixedVolume"), *(node(f"fixed{kind}") for kind in _COMPANIONS)}
+        self.panel.logic.showRegistered(transform, registered, list(companions))
+        self.panel.logic.showVolumes(node("fixedVolume"), moving)

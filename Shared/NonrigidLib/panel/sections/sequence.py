@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from types import ModuleType
 from typing import Any
 
 import qt
-import slicer
 
 from ..section import Section
 from ..status import Status
-from ..views import showOverlay
 from .advanced import settingsObstacle
 from .steering import chosenSegment
 
@@ -54,9 +51,9 @@ class SequenceSection(Section):
         return self.missing(sequence="a sequence") or settingsObstacle(self.parameters)
 
     def _apply(self) -> None:
-        def makeTask(tasks: ModuleType) -> Any:
+        def call(logic: Any) -> Any:
             node = self.parameters.node
-            return tasks.SequenceRegistration(
+            return logic.registerSequence(
                 node("sequence"),
                 self._reference(),
                 node("outputTransforms"),
@@ -66,20 +63,13 @@ class SequenceSection(Section):
                 **self.panel.engineOptions(),
             )
 
-        self.panel.run(self.status, "Preparing", makeTask, self._onRegistered)
+        self.panel.run(self.status, "Preparing", call, self._onRegistered)
 
     def _onRegistered(self, outcome: Any) -> None:
         self.parameters.setNodes(
             outputTransforms=outcome.transformSequence, outputVolumes=outcome.volumeSequence
         )
-        browser = outcome.browserNode
-        frame = browser.GetProxyNode(self.parameters.node("sequence"))
-        if outcome.volumeSequence:
-            showOverlay(browser.GetProxyNode(outcome.volumeSequence), None)
-        elif frame:
-            frame.SetAndObserveTransformNodeID(browser.GetProxyNode(outcome.transformSequence).GetID())
-            showOverlay(frame, None)
-        slicer.modules.sequences.showSequenceBrowser(browser)
+        self.panel.logic.showSequence(self.parameters.node("sequence"), outcome)
         verdicts = [result.verdict for result in outcome.results]
         for level, words in (("failed", "failed"), ("warning", "need a look")):
             if frames := [number for number, verdict in enumerate(verdicts) if verdict.status == level]:

@@ -1,4 +1,4 @@
-"""What the slice views show: overlays, the live preview, and a jump to a point."""
+"""The registration so far, in the slice views while it runs."""
 
 from __future__ import annotations
 
@@ -9,21 +9,10 @@ from typing import Any
 import slicer
 
 from ..scene import Node, addNode, copyDisplay, inScene, nodesOf, removeWithDisplay
+from .slices import showOverlay
 
 _PREVIEW_SECONDS = 0.5  # drawing holds the GIL and so halts the worker
 _PREVIEW_SHARE = 0.1  # of the time, at most, is spent building previews
-
-
-def showOverlay(background: Node, foreground: Node, fit: bool = False) -> None:
-    slicer.util.setSliceViewerLayers(
-        background=background, foreground=foreground, foregroundOpacity=0.5, fit=fit
-    )
-
-
-def jumpTo(markups: Node, row: int) -> None:
-    position = markups.GetNthControlPointPositionWorld(row)
-    for view in nodesOf("vtkMRMLSliceNode"):
-        view.JumpSliceByCentering(*position)
 
 
 class Preview:

@@ -1,0 +1,19 @@
+"""The layers and the position of every slice view."""
+
+from __future__ import annotations
+
+import slicer
+
+from ..scene import Node, nodesOf
+
+
+def showOverlay(background: Node, foreground: Node, fit: bool = False) -> None:
+    slicer.util.setSliceViewerLayers(
+        background=background, foreground=foreground, foregroundOpacity=0.5, fit=fit
+    )
+
+
+def jumpTo(markups: Node, row: int) -> None:
+    position = markups.GetNthControlPointPositionWorld(row)
+    for view in nodesOf("vtkMRMLSliceNode"):
+        view.JumpSliceByCentering(*position)
