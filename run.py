@@ -11,16 +11,16 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 HOME = ROOT / ".venv"
 PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-# For each task: what it installs, and the modules that it runs.
+# For each task: what it installs, and the programs that it runs.
 TASKS = {
     "demo": (".", [["nonrigid", "demo"]]),
     "test": (".[test]", [["pytest", "--numprocesses", "auto"]]),
-    "check": (".[test]", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]]),
+    "check": (".[test]", [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"]]),
 }
 
 
-def run_module(*arguments: str) -> None:
-    if status := subprocess.call([PYTHON, "-m", *arguments], cwd=ROOT):
+def run_program(*arguments: str) -> None:
+    if status := subprocess.call([PYTHON.parent / arguments[0], *arguments[1:]], cwd=ROOT):
         sys.exit(status)
 
 
@@ -30,7 +30,7 @@ def install(requirement: str) -> None:
     if not done.exists():
         print(f"Installing into {HOME}", flush=True)
         venv.create(HOME, with_pip=True)
-        run_module("pip", "install", "--quiet", "--editable", requirement)
+        run_program("python", "-m", "pip", "install", "--quiet", "--editable", requirement)
         done.touch()
 
 
@@ -42,4 +42,4 @@ if __name__ == "__main__":
     requirement, (*first, last) = TASKS[options.task]
     install(requirement)
     for command in (*first, [*last, *options.rest]):
-        run_module(*command)
+        run_program(*command)

@@ -1,12 +1,10 @@
 """Blocks of NumPy work on a thread pool. Results keep block order, so no sum depends on the thread count."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -77,7 +75,7 @@ def parallel_map(
     count = min(0 if alone else team.helpers, len(pending) - 1)
     if count < 1 and len(pending) == 1 and not (team.cancel and team.cancel()):
         return [function(pending[0][1])]  # a lone item may use the whole team itself
-    helpers = [team.pool.submit(drain) for _ in range(count) if team.pool]
+    helpers = [team.pool.submit(copy_context().run, drain) for _ in range(count) if team.pool]
     drain()
     for helper in helpers:
         helper.result()

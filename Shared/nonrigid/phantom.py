@@ -1,7 +1,5 @@
 """A synthetic head in two contrasts, with a known deformation, for the demo and the self-tests."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Matrices applied along array axes: the arithmetic behind blurring, resampling and splines."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import prod
 

@@ -37,76 +37,28 @@ def _setting(default: Any, label: str, help: str, **about: Any) -> Any:
 class Settings:
     """The settings of one registration: the preset's values for the method, with any changes on top."""
 
+    # fmt: off
     method: str = _setting("ja", "Measure", "How the match between the images is measured.", choices=METHODS)
-    preset: str = _setting(
-        "default", "Preset", "A balance of time and accuracy, or the algorithm as published.", choices=PRESETS
-    )
-    search: bool = _setting(
-        True, "Search for a start", "Try centring and rotations too, not only the given or scanner alignment."
-    )
+    preset: str = _setting("default", "Preset", "A balance of time and accuracy, or the algorithm as published.", choices=PRESETS)
+    search: bool = _setting(True, "Search for a start", "Try centring and rotations too, not only the given or scanner alignment.")
     rigid: bool = _setting(True, "Rigid", "Correct rotation and translation.")
     affine: bool = _setting(True, "Affine", "Correct scale and shear.")
     bspline: bool = _setting(True, "B-spline", "Correct local deformation.")
-    detail: bool = _setting(
-        True, "Fine detail", "Add small shifts between the control points, where they improve the match."
-    )
-    grid_spacing: float = _setting(
-        0.0, "Grid spacing", "Distance between the final control points; 0 derives it from the images.",
-        limits=(0, 1e6), unit="mm",
-    )  # fmt: skip
-    smoothness: float = _setting(
-        1.0,
-        "Smoothness",
-        "Multiplies the weight of the bending energy; more is stiffer.",
-        limits=(0.001, 1000),
-    )
+    detail: bool = _setting(True, "Fine detail", "Add small shifts between the control points, where they improve the match.")
+    grid_spacing: float = _setting(0.0, "Grid spacing", "Distance between the final control points; 0 derives it from the images.", limits=(0, 1e6), unit="mm")
+    smoothness: float = _setting(1.0, "Smoothness", "Multiplies the weight of the bending energy; more is stiffer.", limits=(0.001, 1000))
     iterations: int = _setting(20, "Iterations", "The most L-BFGS steps on a level.", limits=(1, 10_000))
-    samples: int = _setting(
-        480_000,
-        "Samples",
-        "The most points at which the images are compared on a level.",
-        limits=(500, 20_000_000),
-    )
+    samples: int = _setting(480_000, "Samples", "The most points at which the images are compared on a level.", limits=(500, 20_000_000))
     seed: int = _setting(0, "Seed", "Seeds the choice of samples.", limits=(0, 2**31 - 1))
-    alpha: float = _setting(
-        1.1, "Alpha", "Order of the Arimoto entropy, above 1. Near 1 the measure is mutual information.",
-        limits=(1.000001, 2), methods=("ja",),
-    )  # fmt: skip
-    bins: int = _setting(
-        44, "Bins", "Histogram bins for each image.", limits=(6, 128), methods=_HISTOGRAM_METHODS
-    )
-    regional: bool = _setting(
-        True, "Regional histograms", "Keep one histogram for each region, which cancels bias fields.",
-        methods=_HISTOGRAM_METHODS,
-    )  # fmt: skip
-    patch_size: int = _setting(
-        3, "Patch size", "Side of the PCANet filters, an odd number.", limits=(3, 11), unit="voxels",
-        methods=("psr",),
-    )  # fmt: skip
-    first_filters: int = _setting(
-        8, "First-stage filters", "L1, the filters of PCANet's first stage.", limits=(1, 32), methods=("psr",)
-    )
-    second_filters: int = _setting(
-        8,
-        "Second-stage filters",
-        "L2, the filters of the published form's second stage.",
-        limits=(1, 32),
-        methods=("psr",),
-    )
-    c1: float = _setting(
-        0.8,
-        "c1",
-        "Weight of the local variation in the published representation.",
-        limits=(0, 10),
-        methods=("psr",),
-    )
-    c2: float = _setting(
-        0.6,
-        "c2",
-        "Weight of the global threshold, below which responses count as noise.",
-        limits=(0.01, 10),
-        methods=("psr",),
-    )
+    alpha: float = _setting(1.1, "Alpha", "Order of the Arimoto entropy, above 1. Near 1 the measure is mutual information.", limits=(1.000001, 2), methods=("ja",))
+    bins: int = _setting(44, "Bins", "Histogram bins for each image.", limits=(6, 128), methods=_HISTOGRAM_METHODS)
+    regional: bool = _setting(True, "Regional histograms", "Keep one histogram for each region, which cancels bias fields.", methods=_HISTOGRAM_METHODS)
+    patch_size: int = _setting(3, "Patch size", "Side of the PCANet filters, an odd number.", limits=(3, 11), unit="voxels", methods=("psr",))
+    first_filters: int = _setting(8, "First-stage filters", "L1, the filters of PCANet's first stage.", limits=(1, 32), methods=("psr",))
+    second_filters: int = _setting(8, "Second-stage filters", "L2, the filters of the published form's second stage.", limits=(1, 32), methods=("psr",))
+    c1: float = _setting(0.8, "c1", "Weight of the local variation in the published representation.", limits=(0, 10), methods=("psr",))
+    c2: float = _setting(0.6, "c2", "Weight of the global threshold, below which responses count as noise.", limits=(0.01, 10), methods=("psr",))
+    # fmt: on
 
     def __init__(self, method: str = "ja", preset: str = "default", **changes: Any) -> None:
         for name in changes.keys() - ABOUT.keys():
@@ -121,10 +73,6 @@ class Settings:
     @classmethod
     def create(cls, method: str = "ja", preset: str = "default", **changes: Any) -> Settings:
         return cls(method, preset, **changes)
-
-    @property
-    def published(self) -> bool:
-        return self.preset == "paper"
 
 
 ABOUT: dict[str, About] = {field.name: field.metadata["about"] for field in dataclasses.fields(Settings)}

@@ -10,19 +10,20 @@ from scipy.stats import gmean
 
 from benchmarks.measuring import cases, header, registered, row
 from nonrigid import FilterBank
-from nonrigid.measures import catalogue
 from nonrigid.measures.psr_published import PublishedPSR
-from nonrigid.pipeline import run
+from nonrigid.optimise.lbfgs import descend
+from nonrigid.optimise.spline_model import SplineModel
+from nonrigid.recipes import plan
 from nonrigid.separable import apply_separable
+from nonrigid.stages import level
+from nonrigid.tuning import overridden
 
 FAMILIES = ("brain", "clinical", "liver")
 
 
 def representation(options):
-    scalar = patch.object(
-        catalogue, "PSR", lambda settings, coarseness, _: PublishedPSR(settings, coarseness)
-    )
-    square = patch.object(run.SplineModel, "start_slopes", _unit_slopes)
+    scalar = patch.object(plan, "PSR", lambda net, c2, _: _Scalar(net, 0.8, c2))
+    square = patch.object(SplineModel, "start_slopes", _unit_slopes)
     _compare(
         options,
         "psr",
@@ -35,9 +36,7 @@ def representation(options):
             },
             "Published scalar on the default pipeline": {"context": scalar},
             "Default": {},
-            "Without the histogram on coarse levels": {
-                "context": patch.object(catalogue, "_PSR_COARSENESS", 1)
-            },
+            "Without the histogram on coarse levels": {"context": overridden(psr_height=1)},
             "Without patches shaped by the spline": {"context": square},
             "With a noise floor ten times higher": {"c2": 6},
             "Three learned filters": {"first_filters": 3},
@@ -57,7 +56,7 @@ def optimiser(options):
         {
             "Our L-BFGS": {},
             "SciPy's L-BFGS-B on a change of variables": {
-                "context": patch.object(run.Run, "_optimise", _with_scipy)
+                "context": patch.object(level, "descend", _with_scipy)
             },
         },
     )
@@ -94,34 +93,29 @@ def _unit_slopes(model):
     return np.multiply.outer(np.eye(3), np.ones(model.start.shape[1:]))
 
 
-_OPTIMISE = run.Run._optimise
+class _Scalar(PublishedPSR):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self._in_nats = True
 
 
-def _with_scipy(self, level, *fractions):
+def _with_scipy(cost, start, preconditioner, limits, redraw):
     """Spline levels in variables that whiten the bending modes: all that a change of variables can do."""
-    if level.control is None:
-        return _OPTIMISE(self, level, *fractions)
+    if not isinstance(cost.model, SplineModel):
+        return descend(cost, start, preconditioner, limits, redraw)
+    regulariser = cost.model._regulariser
+    modes, energies = regulariser.bending.modes()
+    scales = (1 + regulariser.smoothing(energies, 0.002, start)) ** -0.5
 
-    def descend(cost, start, *_):
-        penalty = cost._model._penalty
-        modes, energies = penalty.bending.modes()
-        scales = (1 + penalty.smoothing(energies, 0.002, start)) ** -0.5
+    def point(z):
+        return start + apply_separable(scales * z.reshape(3, *scales.shape), modes)
 
-        def point(z):
-            return start + apply_separable(scales * z.reshape(3, *scales.shape), modes)
+    def whitened(z):
+        value, gradient = cost(point(z))
+        return value, (scales * apply_separable(gradient, [m.T for m in modes])).ravel()
 
-        def whitened(z):
-            value, gradient = cost(point(z))
-            return value, (scales * apply_separable(gradient, [m.T for m in modes])).ravel()
-
-        found = optimize.minimize(
-            whitened,
-            np.zeros(3 * scales.size),
-            jac=True,
-            method="L-BFGS-B",
-            options={"maxiter": level.iterations},
-        )
-        yield point(found.x), found.fun
-
-    with patch.object(run, "descend", descend):
-        return _OPTIMISE(self, level, *fractions)
+    options = {"maxiter": limits.count}
+    found = optimize.minimize(
+        whitened, np.zeros(3 * scales.size), jac=True, method="L-BFGS-B", options=options
+    )
+    return [(point(found.x), found.fun)]

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 import nonrigid
 from nonrigid import Grid, Image
+from nonrigid.stages.spline_level import SplineLevel
 from nonrigid.transforms.affine import Affine
 from nonrigid.transforms.spline import Spline
 
@@ -96,3 +97,11 @@ def jacobian_determinants(point_map, points, step=1e-3):
     mapped = point_map(points)
     columns = [(point_map(points + offset) - mapped) / step for offset in step * np.eye(points.shape[1])]
     return np.linalg.det(np.stack(columns, axis=-1))
+
+
+def last_level(stage):
+    """The last spline level of a recipe, as it is for a typical pair."""
+    if isinstance(stage, SplineLevel):
+        return stage
+    parts = [*getattr(stage, "stages", []), *(getattr(stage, n, None) for n in ("following", "typical"))]
+    return next(filter(None, map(last_level, filter(None, parts[::-1]))), None)

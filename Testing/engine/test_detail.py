@@ -10,7 +10,7 @@ import nonrigid
 from engine.helpers import distances, flat_head, head, jacobian_determinants, register, rippled, through_sitk
 from nonrigid import Grid, Image, Transform
 from nonrigid.evaluation.deformation import jacobian_map
-from nonrigid.pipeline.detail import _LONGEST_SHIFT
+from nonrigid.stages.fine_detail import _LONGEST_SHIFT
 from nonrigid.transforms.fitting import quick_over
 from nonrigid.transforms.spline import Spline
 from nonrigid.transforms.tabulated import TabulatedInverse

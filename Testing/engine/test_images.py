@@ -9,8 +9,8 @@ from engine.helpers import head, random_grid
 from nonrigid import Grid, Image, Transform
 from nonrigid.images.filtering import blurred
 from nonrigid.images.interpolation import Interpolator
+from nonrigid.scatter import scatter_add
 from nonrigid.separable import apply_along
-from nonrigid.tally import tally
 from nonrigid.transforms.affine import Affine
 from nonrigid.transforms.resampling import is_label_map, resample
 
@@ -42,10 +42,10 @@ def test_interpolation_and_its_slopes_match_scipy(shape):
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
-def test_a_tally_equals_bincount(kind):
+def test_scatter_add_equals_bincount(kind):
     rng = np.random.default_rng(0)
     places, values = rng.integers(50, size=(4, 300), dtype=np.int32), rng.random((4, 300)).astype(kind)
-    sums = tally(places, values, 60)
+    sums = scatter_add(places, values, 60)
     assert sums.dtype == kind
     assert sums == pytest.approx(np.bincount(places.ravel(), values.ravel(), 60), rel=1e-5)
 
@@ -114,4 +114,4 @@ def test_a_ct_is_surrounded_by_air():
 @pytest.mark.parametrize("places", [np.int32([0, 5]), np.int32([-1, 0]), np.int32([0]), np.int64([0, 1])])
 def test_a_place_out_of_range_is_refused_before_memory_is_touched(places):
     with pytest.raises(IndexError):
-        tally(places, np.ones(2, np.float32), 5)
+        scatter_add(places, np.ones(2, np.float32), 5)

@@ -6,19 +6,21 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from engine.helpers import random_grid, random_spline
+from engine.helpers import last_level, random_grid, random_spline
 from nonrigid import Image, Settings
-from nonrigid.measures.catalogue import measure_factory
-from nonrigid.pipeline.bending import Bending
-from nonrigid.pipeline.lbfgs import StepLimits, descend
-from nonrigid.pipeline.linear_model import LinearModel
-from nonrigid.pipeline.pair import Pair
-from nonrigid.pipeline.problem import Problem, Scan
-from nonrigid.pipeline.schedule import Schedule
-from nonrigid.pipeline.spline_model import SplineModel
-from nonrigid.pipeline.stiffness import Stiffness
+from nonrigid.optimise.lbfgs import StepLimits, descend
+from nonrigid.optimise.linear_model import LinearModel
+from nonrigid.optimise.objective import Objective
+from nonrigid.optimise.similarity import Similarity
+from nonrigid.pairs.pair import Pair
+from nonrigid.pairs.problem import Problem
+from nonrigid.pairs.scan import Scan
+from nonrigid.penalties.bending import Bending
+from nonrigid.penalties.compression import Compression
+from nonrigid.penalties.roughness import Roughness
+from nonrigid.recipes.catalogue import recipe_for
+from nonrigid.stages.stage import Estimate
 from nonrigid.transforms.affine import Affine
-from nonrigid.transforms.spline import Spline
 
 
 def smooth_pair(rng, ndim):
@@ -47,19 +49,16 @@ def assert_gradient(cost, x, rng, step, tolerance):
 @pytest.mark.parametrize(("method", "preset"), list(itertools.product(["ja", "psr"], ["default", "paper"])))
 def test_the_whole_gradient_has_the_right_size_and_direction(ndim, stage, method, preset):
     rng = np.random.default_rng(ndim)
-    problem, settings = smooth_pair(rng, ndim), Settings.create(method, preset, samples=8000)
-    schedule = Schedule(problem, settings)
-    level, outer = (
-        schedule.levels[-1],
-        Affine(np.eye(ndim) + rng.normal(0, 0.05, (ndim, ndim)), np.ones(ndim)),
-    )
+    problem, settings = smooth_pair(rng, ndim), Settings(method, preset, samples=8000)
+    recipe = recipe_for(problem, settings)
+    pair, level = Pair(problem, recipe.sigma, recipe.equalise), last_level(recipe)
+    outer = Affine(np.eye(ndim) + rng.normal(0, 0.05, (ndim, ndim)), np.ones(ndim))
     if stage == "spline":
-        start = Spline(np.zeros((ndim, *level.control.shape)), level.control)
-        model = SplineModel(start, outer, level.penalty)
+        model = level.model(pair, Estimate(outer))
     else:
         model = LinearModel(outer, np.ones(ndim), 15, rigid=stage == "rigid")
-    measure = measure_factory(settings, ndim)(0)
-    objective, _ = Pair(problem, schedule).objective(model, measure, level, rng)
+    similarity = Similarity.of(pair, model, level.measure, level.sigma, level.sampling, rng)
+    objective = Objective(model, [similarity, *(term(model) for term in level.terms)])
     x = rng.normal(0, 0.3 if stage == "spline" else 1.5, model.start.shape)
     assert_gradient(objective, x, rng, step=0.01, tolerance=0.02)
 
@@ -68,7 +67,9 @@ def test_the_whole_gradient_has_the_right_size_and_direction(ndim, stage, method
 def test_the_penalty_gradient_is_exact_even_where_cells_are_crushed(ndim):
     rng = np.random.default_rng(0)
     spline = random_spline(rng, ndim, size=10)
-    assert_gradient(Stiffness(spline.grid, 100, 0.01), spline.coefficients, rng, step=1e-5, tolerance=1e-6)
+    assert Compression(spline.grid)(spline.coefficients)[0] > 0
+    for penalty in (Roughness(spline.grid, 100, 0.01, 0.02), Compression(spline.grid)):
+        assert_gradient(penalty, spline.coefficients, rng, step=1e-5, tolerance=1e-6)
 
 
 @pytest.mark.parametrize("ndim", [2, 3])

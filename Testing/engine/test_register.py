@@ -20,7 +20,9 @@ from engine.helpers import (
     with_moving_moved,
 )
 from nonrigid import Cancelled, Image, RegistrationError, RegistrationWarning, Transform
-from nonrigid.evaluation.verdict import judge
+from nonrigid.pairs.verdict import judge
+from nonrigid.stages.pose_search import PoseSearch
+from nonrigid.stages.stage import Estimate
 from nonrigid.transforms.affine import Affine
 from nonrigid.transforms.resampling import resample
 from nonrigid.transforms.spline import Spline
@@ -43,11 +45,12 @@ def test_a_known_warp_is_recovered_without_folds(method, preset, make):
 
 @both_methods
 def test_each_stage_can_be_turned_off(method):
-    pair = with_moving_moved(head(), Affine(np.diag([1.08, 1, 0.95]), np.zeros(3)))
+    unwarped = dataclasses.replace(head(), moving=head().fixed, moving_points=head().fixed_points)
+    pair = with_moving_moved(unwarped, Affine(np.diag([1.08, 1, 0.95]), np.zeros(3)))
     rigid = register(pair, method, affine=False, bspline=False)
     assert np.linalg.svd(rigid.transform.linear.matrix)[1] == pytest.approx(1)
     affine = register(pair, method, rigid=False, bspline=False)
-    assert affine.transform.linear and error(affine, pair) < error(rigid, pair)
+    assert affine.transform.linear and error(affine, pair) < error(rigid, pair) / 2
     spline = register(pair, method, rigid=False, affine=False)
     assert np.array_equal(spline.transform.steps[1].matrix, np.eye(3))
     nothing = register(
@@ -140,8 +143,10 @@ def test_guiding_with_half_the_liver_landmarks_helps_the_others(data, method):
 def test_a_misleading_search_falls_back_on_the_given_start(monkeypatch):
     wrong = Affine(np.array([[0.0, -1], [1, 0]]), np.zeros(2))
     given = flat_head().transform.steps[1]
-    monkeypatch.setattr("nonrigid.pipeline.run.find_starts", lambda *_: [wrong, given])
-    assert error(register(flat_head()), flat_head()) < GOOD
+    monkeypatch.setattr(PoseSearch, "__call__", lambda *_: Estimate(wrong, reserve=given))
+    result = register(flat_head())
+    assert error(result, flat_head()) < GOOD
+    assert [d.choice for d in result.decisions if d.subject == "Start"] == ["given pose"]
 
 
 @both_methods

@@ -6,7 +6,7 @@ import SimpleITK as sitk
 
 from engine.helpers import distances, jacobian_determinants, random_grid, random_spline, through_sitk
 from nonrigid import Grid, RegistrationError, Transform
-from nonrigid.pipeline.spline_model import regridded
+from nonrigid.optimise.spline_model import regridded
 from nonrigid.transforms.affine import Affine
 from nonrigid.transforms.field import DisplacementField
 from nonrigid.transforms.folds import unfolded

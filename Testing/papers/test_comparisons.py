@@ -6,7 +6,10 @@ from scipy import stats
 from scipy.interpolate import BSpline
 
 from nonrigid import Settings
-from nonrigid.measures.catalogue import MEASURES
+from nonrigid.measures.histogram import Binning
+from nonrigid.recipes.measures import named_measure
+from nonrigid.recipes.published import published_measure
+from nonrigid.settings import METHODS
 
 COUNT, BINS = 3000, 16
 ONE_REGION = np.zeros(COUNT, np.intp)
@@ -21,7 +24,7 @@ def samples():
 
 
 def mean_cost(method, fixed, moving, regions=ONE_REGION, **settings):
-    measure = MEASURES[method](Settings.create(method, "paper", bins=BINS, **settings))
+    measure = published_measure(Settings(method, "paper", bins=BINS, **settings))
     return measure.compare(fixed, regions)(moving)[0] / COUNT
 
 
@@ -83,10 +86,12 @@ def test_local_correlation_ignores_each_regions_gain_and_offset(samples):
 
 
 @pytest.mark.parametrize("preset", ["paper", "default"])
-@pytest.mark.parametrize("method", [name for name in MEASURES if name != "psr"])
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "psr"])
 def test_the_derivative_has_the_right_direction_and_size(samples, method, preset):
     fixed, moving = (np.vstack([x, x[:, ::-1]]) if method == "mind" else x for x in samples)
-    comparison = MEASURES[method](Settings.create(method, preset)).compare(fixed, np.arange(COUNT) % 2)
+    comparison = named_measure(Settings(method), Binning(BINS), None, preset != "paper").compare(
+        fixed, np.arange(COUNT) % 2
+    )
     _, derivative = comparison(moving)
     rng = np.random.default_rng(1)
     for _ in range(3):

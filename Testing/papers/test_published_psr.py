@@ -6,9 +6,13 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from engine.helpers import last_level
 from nonrigid import FilterBank, Grid, Image, Settings
 from nonrigid.measures.psr_published import PublishedPSR, structural_representation
-from nonrigid.pipeline.published import published_levels
+from nonrigid.pairs.problem import Problem
+from nonrigid.pairs.scan import Scan
+from nonrigid.recipes.catalogue import recipe_for
+from nonrigid.recipes.measures import pcanet
 from nonrigid.transforms.spline import Spline
 
 
@@ -71,7 +75,7 @@ def test_training_and_representation_equal_the_equations(shape, size, first, sec
     image = texture(shape)
     image[:7, :7] = 40  # a flat corner, which eq. 12 and 14 leave out
     settings = Settings(patch_size=size, first_filters=first, second_filters=second)
-    fast = structural_representation(image, FilterBank.learned([image], settings), c1, c2)
+    fast = structural_representation(image, pcanet(settings).learn([image]), c1, c2)
     assert fast.std() > 0.05
     np.testing.assert_allclose(fast, literal_psr(image, size, first, second, c1, c2), atol=2e-3)
 
@@ -79,7 +83,7 @@ def test_training_and_representation_equal_the_equations(shape, size, first, sec
 @pytest.mark.parametrize("training_seed", [1, 2])
 def test_eight_3x3_filters_give_the_patch_variance_whatever_the_training(training_seed):
     image = texture((30, 40))
-    first = FilterBank.learned([texture((30, 30), training_seed) ** training_seed], Settings()).first
+    first = pcanet(Settings()).learn([texture((30, 30), training_seed) ** training_seed]).first
     # A silent second stage and c1 = 0 leave exp(-F1 / (c2 * threshold)²).
     psr = structural_representation(image, FilterBank(first, 0 * first), c1=0, c2=1)
     around = patches(np.pad(image.astype(float), 1, "edge"), 3)
@@ -90,9 +94,9 @@ def test_eight_3x3_filters_give_the_patch_variance_whatever_the_training(trainin
 @pytest.mark.parametrize("shape", [(30, 40), (12, 13, 14)])
 def test_the_cost_is_the_ssd_of_the_representations(shape):
     """Eq. 15. The pipeline divides the sum by the number of samples."""
-    arrays, settings = [texture(shape, seed) for seed in (0, 1)], Settings.create("psr", "paper")
+    arrays, settings = [texture(shape, seed) for seed in (0, 1)], Settings("psr", "paper")
     grid = Grid(shape, np.eye(len(shape)), np.zeros(len(shape)))
-    measure = PublishedPSR(settings, banks=tuple(FilterBank.learned([a], settings) for a in arrays))
+    measure = PublishedPSR(pcanet(settings), 0.8, 0.6, tuple(pcanet(settings).learn([a]) for a in arrays))
     fixed, moving = (r.reshape(1, -1) for r in measure.represent(*(Image(a / 255, grid) for a in arrays)))
     cost, _ = measure.compare(fixed, np.zeros(grid.size, int))(moving)
     first, second = (literal_psr(array, 3, 8, 8, 0.8, 0.6) for array in arrays)
@@ -103,15 +107,16 @@ def test_the_cost_is_the_ssd_of_the_representations(shape):
 def test_the_penalty_is_lambda_times_the_bending_integral(method, ndim, weight):
     """Zhu's eq. 16-17 and Li's eq. 14, by the midpoint rule, with the grid spacing as the unit of length."""
     cell, domain = 12, Grid((24,) * ndim, np.eye(ndim), np.zeros(ndim))
-    level = published_levels(domain, 1, Settings.create(method, "paper", grid_spacing=cell))[-1]
+    scan = Scan.checked("image", Image(texture(domain.shape), domain))
+    level = last_level(recipe_for(Problem(scan, scan), Settings(method, "paper", grid_spacing=cell)))
     x = np.random.default_rng(0).standard_normal((ndim, *level.control.shape))
     spline, points, energy = Spline(x, level.control), domain.points().reshape(-1, ndim), 0
     for a, b in itertools.product(np.eye(ndim) / 5, repeat=2):
         corners = [s * t * spline.map_points(points + s * a + t * b) for s in (1, -1) for t in (1, -1)]
         energy += np.mean(np.sum((sum(corners) / 0.4**2 * cell) ** 2, axis=1))
-    cost, gradient = level.penalty(x)
+    cost, gradient = level.regulariser(x)
     assert cost == pytest.approx(weight * energy, rel=0.02)
     step = np.random.default_rng(1).standard_normal(x.shape)
-    assert (level.penalty(x + step)[0] - level.penalty(x - step)[0]) / 2 == pytest.approx(
+    assert (level.regulariser(x + step)[0] - level.regulariser(x - step)[0]) / 2 == pytest.approx(
         (gradient * step).sum()
     )

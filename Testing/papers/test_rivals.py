@@ -6,7 +6,7 @@ from scipy import stats
 
 import nonrigid
 from nonrigid import Grid, Image, Settings
-from nonrigid.measures.catalogue import MEASURES
+from nonrigid.recipes.published import published_measure
 from nonrigid.settings import METHODS
 
 SIDE, CENTRE = 15, 7
@@ -21,7 +21,7 @@ def array(request):
 def at_centre(method, array):
     """Patches are measured in voxels, so the spacing must not matter."""
     grid = Grid(array.shape, np.diag([3, 0.5, 1][: array.ndim]), np.zeros(array.ndim))
-    return MEASURES[method](Settings(method)).channels(Image(array, grid))[:, *[CENTRE] * array.ndim]
+    return published_measure(Settings(method)).channels(Image(array, grid))[:, *[CENTRE] * array.ndim]
 
 
 def patch_weights(array, sigma):
@@ -47,7 +47,7 @@ def test_entropy_image(array):
 
 def test_entropy_images_are_standardised(array):
     grid = Grid(array.shape, np.eye(array.ndim), np.zeros(array.ndim))
-    for entropy in MEASURES["essd"](Settings("essd")).represent(Image(array, grid), Image(array / 20, grid)):
+    for entropy in published_measure(Settings("essd")).represent(Image(array, grid), Image(array / 20, grid)):
         assert (entropy.mean(), entropy.std()) == pytest.approx((0, 1), abs=1e-3)
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from nonrigid.api.result import Result, StageHistory
-from nonrigid.evaluation.verdict import Verdict
 from nonrigid.images.grid import Grid
+from nonrigid.pairs.verdict import Verdict
 from nonrigid.settings import ABOUT, Settings
 from nonrigid.transforms.chain import Transform
 

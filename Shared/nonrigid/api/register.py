@@ -1,23 +1,19 @@
 """The entry point for one pair of images."""
 
-from __future__ import annotations
-
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..errors import RegistrationWarning
-from ..files.filters import FilterSource, as_filter_bank
+from ..files.filters import FilterSource
 from ..files.images import ImageSource
 from ..files.transforms import TransformSource, as_transform
-from ..measures.catalogue import MeasureFactory, measure_factory
+from ..pairs.problem import Problem
 from ..parallel import workers
-from ..pipeline.problem import Problem, Scan
-from ..pipeline.run import Run
+from ..recipes.catalogue import recipe_for
 from ..settings import Settings
 from .result import Progress, Result
+from .run import read_banks, read_scan, run
 
 
 def register(
@@ -69,29 +65,13 @@ def register(
     >>> result = register("t1.nrrd", "t2.nrrd")
     >>> aligned = result.resample("t2.nrrd")
     """
-    chosen = Settings.create(method, preset, **settings)
+    chosen = Settings(method, preset, **settings)
     with workers(threads, cancel):
         fixed_guides, moving_guides = (None, None) if guides is None else guides
-        reference = Scan.checked("fixed image", fixed, fixed_mask, fixed_guides)
+        reference = read_scan("fixed image", fixed, fixed_mask, fixed_guides)
         initial = (
             None if initial_transform is None else as_transform(initial_transform, "The initial transform")
         )
-        problem = Problem(
-            reference, Scan.checked("moving image", moving, moving_mask, moving_guides), initial
-        )
-        run = Run(problem, chosen, measures_for(problem, chosen, filters, moving_filters), progress, stop)
-        run.prepare()
-        run.solve()
-        return flagged(run.finish(reference.image.grid))
-
-
-def measures_for(problem: Problem, settings: Settings, *filters: FilterSource | None) -> MeasureFactory:
-    banks = [None if source is None else as_filter_bank(source) for source in filters]
-    return measure_factory(settings, problem.fixed.image.grid.ndim, *banks)
-
-
-def flagged(result: Result) -> Result:
-    """Make sure that a failure cannot pass unseen."""
-    if result.verdict.status == "failed":
-        warnings.warn(str(result.verdict), RegistrationWarning, stacklevel=3)
-    return result
+        problem = Problem(reference, read_scan("moving image", moving, moving_mask, moving_guides), initial)
+        recipe = recipe_for(problem, chosen, *read_banks(filters, moving_filters))
+        return run(recipe, problem, chosen, reference.image.grid, progress, stop)[0]

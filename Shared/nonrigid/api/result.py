@@ -1,16 +1,16 @@
 """What a registration reports while it runs, and what it returns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import SimpleITK as sitk
 
-from ..evaluation.verdict import Verdict
 from ..files.images import ImageSource, as_image
 from ..images.grid import Grid
+from ..pairs.verdict import Verdict
 from ..settings import Settings
+from ..stages.stage import Decision
+from ..stages.stage import StageHistory as StageHistory
 from ..transforms.chain import Transform
 from ..transforms.resampling import resample
 
@@ -24,14 +24,6 @@ class Progress:
     transform: Callable[[], Transform]
 
 
-@dataclass(frozen=True)
-class StageHistory:
-    """The cost at the start of one level and after each of its iterations."""
-
-    stage: str
-    costs: tuple[float, ...]
-
-
 @dataclass(frozen=True, eq=False)
 class Result:
     transform: Transform
@@ -41,6 +33,7 @@ class Result:
     history: tuple[StageHistory, ...]
     seconds: float
     stopped_early: bool = False
+    decisions: tuple[Decision, ...] = ()
 
     def resample(
         self, moving: ImageSource, interpolation: str = "auto", background: float | None = None

@@ -1,7 +1,5 @@
 """Entry points for PSR outside a registration: learning filters, and looking at the representation."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -15,11 +13,12 @@ from ..images.image import Image
 from ..images.intensity import Window
 from ..measures.pcanet import FilterBank
 from ..measures.psr_published import structural_representation
-from ..pipeline.problem import Scan
+from ..recipes.measures import pcanet
 from ..settings import Settings
 from ..transforms.chain import Transform
 from ..transforms.resampling import resample
 from ..transforms.spline import Spline
+from .run import read_scan
 
 
 def train(
@@ -40,7 +39,7 @@ def train(
     **settings
         `patch_size`, `first_filters`, `second_filters` and `seed`.
     """
-    chosen = Settings.create(**settings)
+    chosen = Settings(**settings)
     if deformations != int(deformations) or deformations < 0:
         raise RegistrationError(f"deformations is {deformations}: give a whole number from 0 up.")
     rng = np.random.default_rng(chosen.seed)
@@ -49,7 +48,7 @@ def train(
         ndim = None
         for number, source in enumerate(images, 1):
             image = _scaled(
-                Scan.checked(f"training image {number}", source).image.upright(),
+                read_scan(f"training image {number}", source).image.upright(),
                 f"The training image {number}",
             )
             own = image.array.squeeze().ndim
@@ -63,16 +62,16 @@ def train(
             if progress:
                 progress(number)
 
-    return FilterBank.learned(arrays(), chosen)
+    return pcanet(chosen).learn(arrays())
 
 
 def psr_image(image: ImageSource, filters: FilterSource | None = None, **settings: Any) -> Image:
     """The published scalar representation, from 0 on edges to 1 in flat tissue, on the image's own grid."""
-    chosen = Settings.create(**settings)
-    source = Scan.checked("image", image).image
+    chosen = Settings(**settings)
+    source = read_scan("image", image).image
     upright = _scaled(source.upright(), "The image")
     array = upright.array.squeeze()
-    bank = FilterBank.learned([array], chosen, 10_000) if filters is None else as_filter_bank(filters)
+    bank = pcanet(chosen).learn([array], 10_000) if filters is None else as_filter_bank(filters)
     bank.check_dimension(array.ndim)
     array *= 255
     values = structural_representation(array, bank, chosen.c1, chosen.c2).reshape(upright.grid.shape)

@@ -10,8 +10,8 @@ from contextlib import contextmanager, redirect_stderr
 
 from ..api.result import Progress, Result
 from ..evaluation.evaluate import Evaluation
-from ..evaluation.verdict import Verdict
 from ..files.paths import PathLike
+from ..pairs.verdict import Verdict
 
 BAD_INPUT, BAD_USAGE, FAILED, INTERRUPTED = 1, 2, 3, 130
 _BAR = "{desc:<24.24} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"

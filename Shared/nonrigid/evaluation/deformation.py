@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import RegistrationError
 from ..images.grid import Grid
 from ..images.image import Image
+from ..matrices import determinants
 from ..parallel import parallel_map, spans
 from ..transforms.chain import Transform
 from ..transforms.fitting import quick_over
@@ -76,16 +77,16 @@ def measure_deformation(
     measure = _slab_measure(transform, grid)
 
     def summarise(slab: slice) -> list[float]:
-        determinants, shifts = measure(slab)
+        volumes, shifts = measure(slab)
         lengths = _lengths(shifts)
         if inside is not None:
-            determinants, lengths = determinants[inside[slab]], lengths[inside[slab]]
+            volumes, lengths = volumes[inside[slab]], lengths[inside[slab]]
         extremes = [
-            -determinants.min(initial=np.inf),
-            determinants.max(initial=-np.inf),
+            -volumes.min(initial=np.inf),
+            volumes.max(initial=-np.inf),
             lengths.max(initial=0),
         ]
-        return [*extremes, lengths.size, int((determinants <= 0).sum()), lengths.sum(dtype=float)]
+        return [*extremes, lengths.size, int((volumes <= 0).sum()), lengths.sum(dtype=float)]
 
     parts = np.array(parallel_map(summarise, _slabs(grid)), float)
     least, most, longest = parts[:, :3].max(axis=0).tolist()
@@ -152,9 +153,4 @@ def _determinants_and_shifts(transform: Transform, grid: Grid, slab: slice) -> t
                 / _THIN_STEP
             )
         columns.append(column)
-    a, b, *rest = columns
-    if rest:
-        volumes = sum(rest[0][k] * (a[k - 2] * b[k - 1] - a[k - 1] * b[k - 2]) for k in range(3))
-    else:
-        volumes = a[0] * b[1] - a[1] * b[0]
-    return np.divide(volumes, float(np.linalg.det(grid.axes))), shifts[:, kept]
+    return np.divide(determinants(columns), float(np.linalg.det(grid.axes))), shifts[:, kept]

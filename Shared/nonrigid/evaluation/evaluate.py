@@ -15,11 +15,11 @@ from ..files.images import ImageSource, as_image
 from ..files.landmarks import PointSource, as_landmarks
 from ..files.transforms import TransformSource, as_transform
 from ..images.image import Image
+from ..pairs.verdict import Verdict, judge
 from ..transforms.chain import Transform
 from .deformation import Deformation, measure_deformation
 from .overlap import Overlap, Structures, measure_overlap
 from .tre import TRE, tre
-from .verdict import Verdict, judge
 
 StructureSource: TypeAlias = ImageSource | Mapping[str, ImageSource]
 

@@ -1,7 +1,5 @@
 """Image gradients at corresponding points, from which the agreement of two images is judged."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .image import Image

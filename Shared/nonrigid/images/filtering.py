@@ -1,7 +1,5 @@
 """Gaussian blurring and a change of resolution, in one pass."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

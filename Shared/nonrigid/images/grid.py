@@ -107,6 +107,20 @@ class Grid:
         axes = self.axes * [r.step for r in kept]
         return Grid(tuple(map(len, kept)), axes, self.origin + self.axes @ [r.start for r in kept])
 
+    def covering(self, points: np.ndarray, margin: int = 0) -> Grid:
+        """This lattice, cut or continued to the voxels that the points' box reaches, and `margin` more."""
+        low, high = self._reach(points)
+        return Grid(tuple(map(int, high - low + 2 * margin)), self.axes, self.to_world(low - margin))
+
+    def region(self, points: np.ndarray) -> tuple[slice, ...]:
+        """This grid's own voxels that the points' box reaches."""
+        low, high = np.clip(self._reach(points), 0, self.shape).tolist()
+        return tuple(map(slice, low, high))
+
+    def _reach(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        edges = self.to_index(points) + 0.5
+        return np.floor(edges.min(axis=0) + 1e-3).astype(int), np.ceil(edges.max(axis=0) - 1e-3).astype(int)
+
     def slabs(self, voxels: int = 131_072) -> list[slice]:
         """Slices of the first axis, each holding about this many voxels."""
         return spans(self.shape[0], voxels * self.shape[0] // self.size)

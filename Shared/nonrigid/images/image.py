@@ -39,20 +39,14 @@ class Image:
     def crop(self, region: tuple[slice, ...]) -> Image:
         return Image(self.array[region], self.grid.crop(region))
 
-    def within(self, domain: Grid) -> Image:
-        """The voxels that the box of a parallel grid reaches."""
-        corners = self.grid.to_index(domain.corners)
-        ends = zip(corners.min(axis=0), corners.max(axis=0))
-        return self.crop(tuple(slice(max(0, int(low + 0.51)), int(high + 1.49)) for low, high in ends))
-
     def upright(self) -> Image:
         """A view with its axes in a standard order and sense, so that storage order cannot sway results."""
-        ndim, likeness = self.grid.ndim, np.abs(self.grid.direction).round(6)
+        ndim, cosines = self.grid.ndim, np.abs(self.grid.direction).round(6)
         order = [0] * ndim
         for _ in range(ndim):
-            world, axis = divmod(int(likeness.argmax()), ndim)
+            world, axis = divmod(int(cosines.argmax()), ndim)
             order[ndim - 1 - world] = axis
-            likeness[world], likeness[:, axis] = -1, -1
+            cosines[world], cosines[:, axis] = -1, -1
         grid = Grid(tuple(self.grid.shape[k] for k in order), self.grid.axes[:, order], self.grid.origin)
         turned = Image(self.array.transpose(*order, *range(ndim, self.array.ndim)), grid)
         return turned.crop(tuple(slice(None, None, -1 if s < 0 else 1) for s in grid.axes[::-1].diagonal()))

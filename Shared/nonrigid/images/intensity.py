@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import RegistrationError
+from ..tuning import tuned
 from .filtering import thinned
 from .image import Image
 
@@ -45,13 +46,14 @@ class Window:
             raise RegistrationError(
                 f"{name} is constant, so there is nothing to align: choose another image."
             )
+        tail, body = tuned().window_tail, tuned().window_body
         rest = values[np.searchsorted(values, values[0], "right") :]
-        bottom, top = _quantiles(rest, 0.001, 0.98)
+        bottom, top = _quantiles(rest, tail, 1 - body)
         padded = values[0] < _BELOW_AIR and bottom - values[0] > 0.25 * (top - bottom) > 0
         # The brightest share is judged among the voxels off the background, which may be few.
-        low, body_low = _quantiles(rest if padded else values, 0.001, 0.02)
-        reach = 1.5 * (top - body_low)
-        low, high = max(low, body_low - reach), min(_quantiles(rest, 0.999)[0], top + reach)
+        low, body_low = _quantiles(rest if padded else values, tail, body)
+        reach = tuned().window_reach * (top - body_low)
+        low, high = max(low, body_low - reach), min(_quantiles(rest, 1 - tail)[0], top + reach)
         if not low < high:
             low, high = values[0], values[-1]
         return cls(low, high, values[0] if padded else None)
@@ -75,7 +77,7 @@ class Equaliser:
     def __init__(self, scaled: np.ndarray) -> None:
         counts = np.bincount((scaled * 255.99).astype(np.intp).ravel(), minlength=256)
         density = np.sqrt(np.convolve(counts, [1, 2, 3, 2, 1], "same"))
-        steps = np.append(0, np.cumsum(density + 0.05 * density.mean()))
+        steps = np.append(0, np.cumsum(density + tuned().equaliser_floor * density.mean()))
         before, after = np.linspace(0, 1, 257), steps / steps[-1]
         self._forward, self._backward = (
             np.interp(np.linspace(0, 1, _TABLE), *ends).astype(np.float32)

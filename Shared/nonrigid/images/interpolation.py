@@ -1,7 +1,5 @@
 """Linear interpolation with its exact gradient: the inner loop of every registration."""
 
-from __future__ import annotations
-
 import numpy as np
 
 

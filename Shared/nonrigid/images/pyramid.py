@@ -1,27 +1,22 @@
-"""An image made ready for registration: scaled to [0, 1], with its masks, at any blur."""
-
-from __future__ import annotations
+"""An image made ready for registration: scaled to [0, 1], with its masks, at any smoothing."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..parallel import parallel_map
+from ..tuning import tuned
 from .filtering import blurred, thinned
 from .grid import Grid
 from .image import Image
 from .intensity import Equaliser, Window
 
-VOXEL_BLUR = 0.3  # a voxel's own width, as a Gaussian sigma in voxels
-_SLICE_BLUR = 0.35  # the blur of a slice and of interpolating between slices, in slices
-_SPACING_PER_BLUR = 1.4
-
 
 class Pyramid:
-    """Holds `image` no sharper than `finest_blur` millimetres. The full-size image is read only once."""
+    """Holds `image` no sharper than `finest_sigma` millimetres. The full-size image is read only once."""
 
     def __init__(
-        self, image: Image, masks: Sequence[Image], finest_blur: float, name: str, equalise: bool = True
+        self, image: Image, masks: Sequence[Image], finest_sigma: float, name: str, equalise: bool = True
     ) -> None:
         self.name, self.grid, self.masks = name, image.grid, list(masks)
         window = Window.of(image.array, name)
@@ -30,34 +25,33 @@ class Pyramid:
         def convert(slab: np.ndarray) -> np.ndarray:
             return self._equaliser(window.scaled(slab)) if equalise else window.scaled(slab)
 
-        sigma, grid = self._blur_between(0, finest_blur), self._grid_at(finest_blur)
-        base = blurred(image, sigma, grid, convert)
+        extra, grid = self._sigma_between(0, finest_sigma), self._grid_at(finest_sigma)
+        base = blurred(image, extra, grid, convert)
         if any(parallel_map(lambda s: window.missing(image.array[s]).any(), image.grid.slabs(1_000_000))):
-            base = blurred(image, sigma, grid, lambda a: convert(a) * ~window.missing(a))
-            coverage = blurred(image, sigma, grid, lambda a: (~window.missing(a)).astype(np.float32))
-            self.masks.append(Image(coverage.array > 0.7, grid))
+            base = blurred(image, extra, grid, lambda a: convert(a) * ~window.missing(a))
+            coverage = blurred(image, extra, grid, lambda a: (~window.missing(a)).astype(np.float32))
+            self.masks.append(Image(coverage.array > tuned().least_coverage, grid))
             base = _filled(base, coverage)
-        self._levels = {finest_blur: base}
+        self._levels = {finest_sigma: base}
 
-    def at(self, blur: float) -> Image:
-        """The image with this total blur, on a grid just fine enough for it."""
+    def at(self, sigma: float) -> Image:
+        """The image with this total sigma, on a grid just fine enough for it."""
         finest = min(self._levels)
-        if (blur := max(blur, finest)) not in self._levels:
+        if (sigma := max(sigma, finest)) not in self._levels:
             # Made from the octave below, so that it does not depend on what else was asked for.
-            source = finest * 2 ** max(0, int(np.log2(blur / finest) - 1e-3))
-            self._levels[blur] = blurred(
-                self.at(source), self._blur_between(source, blur), self._grid_at(blur)
+            source = finest * 2 ** max(0, int(np.log2(sigma / finest) - 1e-3))
+            self._levels[sigma] = blurred(
+                self.at(source), self._sigma_between(source, sigma), self._grid_at(sigma)
             )
-        return self._levels[blur]
+        return self._levels[sigma]
 
-    def matched(self, blur: float, other: Grid) -> Image:
-        """The image at this blur, and no sharper across thick slices than an image on `other` is."""
-        image, own = self.at(blur), self.grid
+    def matched(self, sigma: float, other: Grid) -> Image:
+        """The image at this sigma, and no sharper across thick slices than an image on `other` is."""
+        image, own = self.at(sigma), self.grid
         widths = np.linalg.norm(other.axes.T @ own.direction, axis=0)
-        extra = np.sqrt(
-            np.maximum(0, (_SLICE_BLUR * widths) ** 2 - np.maximum(blur, _SLICE_BLUR * own.spacing) ** 2)
-        )
-        extra *= extra > 0.7 * blur
+        widths, own_widths = tuned().slice_sigma * np.array([widths, own.spacing])
+        extra = np.sqrt(np.maximum(0, widths**2 - np.maximum(sigma, own_widths) ** 2))
+        extra *= extra > 0.7 * sigma
         return blurred(image, extra) if extra.any() else image
 
     def unequalised(self, image: Image) -> Image:
@@ -74,11 +68,13 @@ class Pyramid:
             covered[covered] = mask.array[tuple((indices[covered] + 0.5).astype(np.intp).T)] != 0
         return covered
 
-    def _blur_between(self, start: float, end: float) -> np.ndarray:
-        return np.sqrt(np.maximum(0, end**2 - np.maximum(start, VOXEL_BLUR * self.grid.spacing) ** 2))
+    def _sigma_between(self, start: float, end: float) -> np.ndarray:
+        return np.sqrt(
+            np.maximum(0, end**2 - np.maximum(start, tuned().voxel_sigma * self.grid.spacing) ** 2)
+        )
 
-    def _grid_at(self, blur: float) -> Grid:
-        wanted, native = _SPACING_PER_BLUR * blur, self.grid.spacing
+    def _grid_at(self, sigma: float) -> Grid:
+        wanted, native = tuned().spacing_per_sigma * sigma, self.grid.spacing
         return self.grid.respaced(np.where(wanted > 1.2 * native, wanted, native))
 
 

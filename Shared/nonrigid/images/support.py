@@ -1,9 +1,8 @@
 """Images whose surroundings were blanked, as by skull stripping."""
 
-from __future__ import annotations
-
 import numpy as np
 
+from ..tuning import tuned
 from .filtering import blurred
 from .image import Image
 
@@ -15,10 +14,8 @@ def supports(first: Image, second: Image) -> tuple[Image | None, Image | None]:
     """
     kept = _kept(first), _kept(second)
     volumes = [mask.array.mean() * np.prod(mask.grid.extent) if mask else np.inf for mask in kept]
-    return (
-        kept[0] if volumes[0] < 0.65 * volumes[1] else None,
-        kept[1] if volumes[1] < 0.65 * volumes[0] else None,
-    )
+    first_kept, second_kept = np.less(volumes, tuned().support_ratio * np.flip(volumes))
+    return kept[0] if first_kept else None, kept[1] if second_kept else None
 
 
 def _kept(image: Image) -> Image | None:

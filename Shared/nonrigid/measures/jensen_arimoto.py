@@ -1,18 +1,20 @@
 """The Jensen-Arimoto divergence of Li et al. 2015, Phys. Med. Biol. 60, 8767."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..separable import inner
-from .histogram import HistogramMeasure
+from .histogram import Binning, HistogramMeasure
 
 
 class JensenArimoto(HistogramMeasure):
     """Eq. 13: D = α/(α−1) · (‖p‖ − Σ‖P_i‖), in the α-norm, for rows P_i and moving marginal p."""
 
+    def __init__(self, binning: Binning, alpha: float) -> None:
+        super().__init__(binning)
+        self._alpha = alpha
+
     def score(self, counts: np.ndarray) -> tuple[float, np.ndarray]:
-        alpha = self.settings.alpha
+        alpha = self._alpha
         if alpha < 1.05:  # the two terms nearly cancel
             counts = counts.astype(float)
         # The marginal joins the rows as one more, of opposite sign, which halves the number of calls.

@@ -1,6 +1,4 @@
-"""What the pipeline needs from a similarity measure."""
-
-from __future__ import annotations
+"""What a stage needs from a similarity measure."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -8,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..images.image import Image
-from ..settings import LI_METHODS, Settings
+from ..tuning import tuned
 
 # Takes the warped moving samples (C, n). Gives their summed cost, and its derivative (C, n).
 Comparison = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -23,17 +21,11 @@ class Measure(ABC):
     region_samples: int | None = None
     #: About how many samples to compare at once: enough that threads seldom queue for the interpreter.
     block_samples = 80_000
-    #: The most lattice lines for each pixel of a 2D image.
-    lines_per_pixel = 1.2
-
-    def __init__(self, settings: Settings, coarseness: float = 0.0) -> None:
-        """`coarseness` falls from 1 on the first level, where reach matters most, to 0 on the last."""
-        self.settings, self.coarseness = settings, coarseness
 
     @property
-    def redraws_samples(self) -> bool:
-        """Whether to draw new random samples for each iteration, as Li et al. do."""
-        return self.settings.published and self.settings.method in LI_METHODS and not self.region_samples
+    def lines_per_voxel(self) -> float:
+        """How dense the lattice of samples may be."""
+        return tuned().lines_per_voxel
 
     def represent(self, fixed: Image, moving: Image) -> tuple[np.ndarray, np.ndarray]:
         """The channels (C, *shape) of two images whose values lie in [0, 1]."""
@@ -45,3 +37,13 @@ class Measure(ABC):
     @abstractmethod
     def compare(self, fixed: np.ndarray, regions: np.ndarray) -> Comparison:
         """Prepare to compare with the fixed samples (C, n), which lie in `regions` numbered from 0."""
+
+
+class LearnedMeasure(Measure):
+    """Compares the responses to filters that it learns from patches of the pair."""
+
+    patch_size: int
+
+    @abstractmethod
+    def learn(self, fixed_patches: np.ndarray, moving: Image) -> tuple[np.ndarray, np.ndarray]:
+        """The filters for patches of the fixed image, and the moving image's responses (C, *shape)."""

@@ -1,7 +1,5 @@
 """Mutual information, the limit of Jensen-Arimoto as α → 1."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .histogram import HistogramMeasure

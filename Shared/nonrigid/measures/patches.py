@@ -1,7 +1,5 @@
 """Square patches round voxels, and banks of filters applied to them. Borders are replicated."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

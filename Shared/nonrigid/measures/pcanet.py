@@ -11,7 +11,6 @@ import numpy as np
 from ..errors import RegistrationError
 from ..images.grid import Grid
 from ..images.image import Image
-from ..settings import Settings
 from .patches import correlate, random_patches
 
 _FORMAT, _VERSION = "nonrigid-pcanet-filters", 1
@@ -29,26 +28,6 @@ class FilterBank:
     @property
     def ndim(self) -> int:
         return self.first.ndim - 1
-
-    @classmethod
-    def learned(cls, arrays: Iterable[np.ndarray], settings: Settings, patches: int = 30_000) -> FilterBank:
-        """Learn both stages from a random choice of at most this many patches of the arrays."""
-        size, rng = settings.patch_size, np.random.default_rng(settings.seed)
-        kept, keys = None, np.empty(0)
-        for array in arrays:
-            # A patch this wide holds a whole patch of first-stage responses: one pass serves both stages.
-            count = min(patches, _MOST_VALUES // (2 * size - 1) ** array.ndim)
-            new = random_patches(array, 2 * size - 1, count, rng)
-            kept = new if kept is None else np.concatenate([kept, new])
-            keys = np.append(keys, rng.random(len(new)))
-            winners = np.sort(np.argsort(keys)[:count])
-            kept, keys = kept[winners], keys[winners]
-        if kept is None:
-            raise RegistrationError("There are no training images: give at least one.")
-        centres = kept[:, *[slice(size // 2, size // 2 + size)] * (kept.ndim - 1)]
-        first = principal_filters(centres, settings.first_filters)
-        outputs = correlate(kept, first.astype(np.float32)).reshape(-1, *first.shape[1:])
-        return cls(first, principal_filters(outputs, settings.second_filters))
 
     def check_dimension(self, ndim: int) -> None:
         if self.ndim != ndim:
@@ -96,6 +75,35 @@ class FilterBank:
             )
         array = np.kron(np.vstack(rows), np.ones((12, 12))).round().astype(np.uint8)
         return Image(array, Grid(array.shape, np.eye(2)[::-1], np.zeros(2)))
+
+
+@dataclass(frozen=True)
+class PCANet:
+    """The network's shape: k, L1 and L2."""
+
+    patch_size: int = 3
+    first_filters: int = 8
+    second_filters: int = 8
+    seed: int = 0
+
+    def learn(self, arrays: Iterable[np.ndarray], patches: int = 30_000) -> FilterBank:
+        """Learn both stages from a random choice of at most this many patches of the arrays."""
+        size, rng = self.patch_size, np.random.default_rng(self.seed)
+        kept, keys = None, np.empty(0)
+        for array in arrays:
+            # A patch this wide holds a whole patch of first-stage responses: one pass serves both stages.
+            count = min(patches, _MOST_VALUES // (2 * size - 1) ** array.ndim)
+            new = random_patches(array, 2 * size - 1, count, rng)
+            kept = new if kept is None else np.concatenate([kept, new])
+            keys = np.append(keys, rng.random(len(new)))
+            winners = np.sort(np.argsort(keys)[:count])
+            kept, keys = kept[winners], keys[winners]
+        if kept is None:
+            raise RegistrationError("There are no training images: give at least one.")
+        centres = kept[:, *[slice(size // 2, size // 2 + size)] * (kept.ndim - 1)]
+        first = principal_filters(centres, self.first_filters)
+        outputs = correlate(kept, first.astype(np.float32)).reshape(-1, *first.shape[1:])
+        return FilterBank(first, principal_filters(outputs, self.second_filters))
 
 
 def principal_filters(patches: np.ndarray, count: int) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The PCANet-based structural representation as Zhu et al. 2018 publish it (eq. 6-15)."""
 
-from __future__ import annotations
-
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
@@ -9,10 +8,9 @@ from numpy.lib.stride_tricks import as_strided
 
 from ..images.image import Image
 from ..separable import apply_along
-from ..settings import Settings
 from .differences import SquaredDifferences
 from .patches import map_tiles
-from .pcanet import FilterBank
+from .pcanet import FilterBank, PCANet
 
 _SIGMOID_SLOPE = 0.005  # for intensities from 0 to 255
 _ZERO = 1e-3  # variations below this are rounding, and count as zero in eq. 12 and 14
@@ -21,16 +19,14 @@ _ZERO = 1e-3  # variations below this are rounding, and count as zero in eq. 12 
 class PublishedPSR(SquaredDifferences):
     """One scalar for each voxel, compared by SSD. Each image may have a bank of its own."""
 
-    def __init__(
-        self, settings: Settings, coarseness: float = 0.0, banks: tuple[FilterBank, FilterBank] | None = None
-    ) -> None:
-        super().__init__(settings, coarseness)
-        self._banks = banks
+    def __init__(self, net: PCANet, c1: float, c2: float, banks: Sequence[FilterBank] = ()) -> None:
+        super().__init__()
+        self._net, self._c1, self._c2, self._banks = net, c1, c2, banks
 
     def represent(self, fixed: Image, moving: Image) -> tuple[np.ndarray, np.ndarray]:
-        banks = self._banks or 2 * (FilterBank.learned([fixed.array, moving.array], self.settings, 10_000),)
+        banks = self._banks or 2 * [self._net.learn([fixed.array, moving.array], 10_000)]
         first, second = (
-            structural_representation(255 * image.array, bank, self.settings.c1, self.settings.c2)[None]
+            structural_representation(255 * image.array, bank, self._c1, self._c2)[None]
             for image, bank in zip((fixed, moving), banks)
         )
         return first, second

@@ -1,17 +1,14 @@
 """WLD: squared differences of Weber local descriptors (Yang et al. 2013, Sensors 13, 7599)."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import ndimage
 
 from ..images.filtering import blurred
 from ..images.image import Image
+from ..tuning import tuned
 from .differences import SquaredDifferences
 
 _RADII = (1, 2)
-_DARK = 0.25  # added to the intensity that divides, which is 0 in the background
-_PATCH_SIGMA = 0.6  # voxels
 
 
 class WeberDescriptor(SquaredDifferences):
@@ -22,12 +19,12 @@ class WeberDescriptor(SquaredDifferences):
     """
 
     def channels(self, image: Image) -> np.ndarray:
-        array, ndim = image.array, image.grid.ndim
+        array, ndim, (sigma, dark) = image.array, image.grid.ndim, tuned().weber
         within, excitation = array, np.zeros_like(array)
         for radius in _RADII:
             side = 2 * radius + 1
             box = ndimage.uniform_filter(array, side, mode="nearest") * side**ndim
             ring = (box - within) / (side**ndim - (side - 2) ** ndim)
-            excitation += np.arctan(8 * radius * np.abs(ring - array) / (array + _DARK)) / len(_RADII)
+            excitation += np.arctan(8 * radius * np.abs(ring - array) / (array + dark)) / len(_RADII)
             within = box
-        return blurred(Image(excitation, image.grid), _PATCH_SIGMA * image.grid.spacing).array[None]
+        return blurred(Image(excitation, image.grid), sigma * image.grid.spacing).array[None]

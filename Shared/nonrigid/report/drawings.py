@@ -1,7 +1,5 @@
 """SVG figures: a picture with its orientation, the deformed grid, and convergence."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from html import escape
 

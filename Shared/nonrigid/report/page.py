@@ -1,7 +1,5 @@
 """The report's text and layout. Every name that a user chose passes through `escape`."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -205,7 +203,9 @@ def _run(result: Result) -> str:
     ]
     keywords = ", ".join(f"{name}={value!r}" for name, value in used.items())
     return (
-        f"<h2>Convergence</h2><p>The cost on each level. The run took {result.seconds:.1f} s.</p>"
+        "<h2>Decisions</h2>"
+        + _table([], [[str(decision)] for decision in result.decisions] or [["None were made."]])
+        + f"<h2>Convergence</h2><p>The cost on each level. The run took {result.seconds:.1f} s.</p>"
         + _row(convergence(stage) for stage in result.history if stage.costs)
         + "<h2>Settings</h2><p>With the same images, and any masks, start, guides and filters, either of "
         f"these repeats the run.</p><pre>nonrigid register FIXED MOVING {escape(' '.join(options))}</pre>"

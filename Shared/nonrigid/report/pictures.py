@@ -1,7 +1,5 @@
 """Raster pictures of a plane, as data URLs."""
 
-from __future__ import annotations
-
 import base64
 import struct
 import zlib

@@ -1,7 +1,5 @@
 """Cuts through the fixed image, and what both images and the transform look like on them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,13 +1,11 @@
 """The cubic B-spline in one dimension. Control point k sits at position k."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.polynomial import legendre, polynomial
 
 # Row p holds the coefficients of t**p in the weights of the four control points round a cell.
 POWERS = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
-_DERIVATIVES = [polynomial.polyder(POWERS, order) for order in range(4)]
+DERIVATIVES = [polynomial.polyder(POWERS, order) for order in range(4)]
 
 
 def cell_weights(positions: np.ndarray, count: int, derivative: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -17,7 +15,7 @@ def cell_weights(positions: np.ndarray, count: int, derivative: int = 0) -> tupl
     """
     cell = np.clip(np.floor(positions), 1, count - 3)
     weights = np.einsum(
-        "pk,pn->kn", _DERIVATIVES[derivative], polynomial.polyvander(positions - cell, 3 - derivative).T
+        "pk,pn->kn", DERIVATIVES[derivative], polynomial.polyvander(positions - cell, 3 - derivative).T
     )
     return cell.astype(np.intp) - 1, weights * ((positions >= 1 - 1e-9) & (positions <= count - 2 + 1e-9))
 

@@ -1,7 +1,5 @@
 """Stand-ins for transforms that are slow to evaluate voxel by voxel."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import ndimage
 
@@ -36,7 +34,7 @@ def quick_over(transform: Transform, grid: Grid, faithful: bool = False) -> Tran
         return bool(np.linalg.norm(found - wanted, axis=1).max() < tolerance * voxel)
 
     knots = _finest_knots(transform)
-    if knots and 2 * (lattice := _covering(knots, grid.corners)).size < grid.size:
+    if knots and 2 * (lattice := knots.covering(grid.corners, _MARGIN + 1)).size < grid.size:
         fitted = _fitted(transform, lattice)
         if agrees(fitted.map_points(probes), truth, _FAITHFUL_TOLERANCE if faithful else _DETAIL_TOLERANCE):
             return Transform(fitted)
@@ -44,8 +42,7 @@ def quick_over(transform: Transform, grid: Grid, faithful: bool = False) -> Tran
         return transform
     for stride in (12, 8, 5, 3, 2):
         strides = np.maximum(1, np.floor(stride * voxel / grid.spacing + 1e-6))
-        shape = np.ceil((np.array(grid.shape) - 1) / strides) + 1 + 2 * _MARGIN
-        lattice = Grid.centred(shape.tolist(), grid.axes * strides, grid.centre)
+        lattice = Grid(grid.shape, grid.axes * strides, grid.centre).covering(grid.corners, _MARGIN + 1)
         if 2 * lattice.size > grid.size:
             break
         fitted = _fitted(transform, lattice)
@@ -85,17 +82,10 @@ def _tabulated(inverse: Transform, guess: Spline, grid: Grid) -> TabulatedInvers
     if not isinstance(first, Spline):
         return None
     reached = guess.map_grid(grid.respaced(np.maximum(grid.spacing, 6 * voxel))).reshape(-1, grid.ndim)
-    box = _covering(first.grid.respaced(3 * voxel), reached)
+    box = first.grid.respaced(3 * voxel).covering(reached, _MARGIN + 1)
     finest = float(np.prod(box.extent) / _MOST_TABLE_POINTS) ** (1 / grid.ndim)
     table = box.respaced(max(voxel, finest))
     return TabulatedInverse(quick_over(forward, table), table, guess, inverse, voxel)
-
-
-def _covering(lattice: Grid, points: np.ndarray) -> Grid:
-    """`lattice`, cut or continued to hold the points and a margin."""
-    indices = lattice.to_index(points)
-    low, high = np.floor(indices.min(axis=0)) - _MARGIN, np.ceil(indices.max(axis=0)) + _MARGIN
-    return Grid(tuple(map(int, high - low + 1)), lattice.axes, lattice.to_world(low))
 
 
 def _fitted(transform: Transform, lattice: Grid) -> Spline:

@@ -1,19 +1,16 @@
 """Find where a spline folds, and smooth it there until it does not."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
+from ..matrices import determinants
 from ..parallel import parallel_map, spans
 from ..separable import apply_along
+from ..tuning import tuned
 from .cubic import basis_matrix
 from .spline import ZERO_LAYERS, Spline
 
-LEAST_JACOBIAN = 0.04  # leaves room for dips between probes, and keeps numerical inverses well behaved
 _FINE_PROBES = 7
 
 
@@ -24,7 +21,7 @@ def unfolded(spline: Spline) -> Spline:
     free = np.zeros(spline.grid.shape, bool)
     free[(slice(ZERO_LAYERS, -ZERO_LAYERS),) * spline.ndim] = True
     cells, attempt = _doubtful_cells(moves), 0
-    while len(cells := cells[_least_jacobians(moves, cells) < LEAST_JACOBIAN]):
+    while len(cells := cells[_least_jacobians(moves, cells) < tuned().least_jacobian]):
         # A fold that outlasts gentle smoothing is smoothed more widely, and at last shrunk away.
         reach = 1 + attempt // 4
         seeds = np.zeros(spline.grid.shape, bool)
@@ -54,7 +51,7 @@ def _doubtful_cells(moves: np.ndarray) -> np.ndarray:
                 np.minimum.reduce([low[t] for t in thirds]),
                 np.maximum.reduce([high[t] for t in thirds]),
             )
-        return low - 0.4 * (high - low) < 3 * LEAST_JACOBIAN
+        return low - 0.4 * (high - low) < 3 * tuned().least_jacobian
 
     slabs = spans(counts[0] - 3, max(2, 12_000 * counts[0] // moves[0].size))
     return np.argwhere(np.concatenate(parallel_map(doubtful, slabs)))
@@ -82,12 +79,4 @@ def _jacobians(moves: np.ndarray, lines: list[np.ndarray]) -> np.ndarray:
             values = apply_along(values, plain, axis)
     for k, slope in enumerate(slopes):
         slope[k] += 1
-    return (slopes[0] * cofactor_row(slopes, 0)).sum(axis=0)
-
-
-def cofactor_row(rows: Sequence[np.ndarray] | np.ndarray, k: int) -> np.ndarray:
-    """The derivative of a determinant by its row k, for stacks of 2×2 or 3×3 matrices (row, column, ...)."""
-    if len(rows) == 2:
-        return np.stack([rows[1][1], -rows[1][0]] if k == 0 else [-rows[0][1], rows[0][0]])
-    a, b = rows[k - 2], rows[k - 1]
-    return np.stack([a[j - 2] * b[j - 1] - a[j - 1] * b[j - 2] for j in range(3)])
+    return determinants(slopes)

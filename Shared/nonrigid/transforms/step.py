@@ -11,6 +11,7 @@ import SimpleITK as sitk
 
 from ..errors import RegistrationError
 from ..images.grid import Grid
+from .newton import newton
 
 
 class Step(ABC):
@@ -76,23 +77,12 @@ class Inverse(Step):
 
     def solve(self, points: np.ndarray, trial: np.ndarray, tolerance: float) -> np.ndarray:
         """Improve the first guesses `trial` until each maps to within `tolerance` of its point."""
-        solution, active, best = trial.copy(), np.arange(len(points)), np.full(len(points), np.inf)
-        for _ in range(100):
-            if not active.size:
-                break
-            mapped, jacobians = self.forward.linearise(trial)
-            residual = mapped - points[active]
-            error = np.linalg.norm(residual, axis=1)
-            better = error < best[active]
-            solution[active[better]], best[active[better]] = trial[better], error[better]
-            left = best[active] > tolerance
-            active, trial, residual, jacobians, better = (
-                a[left] for a in (active, trial, residual, jacobians, better)
-            )
-            jacobians[~(np.abs(np.linalg.det(jacobians)) > 1e-9)] = np.eye(self.ndim)
-            newton = trial - np.linalg.solve(jacobians, residual[..., None])[..., 0]
-            trial = np.where(better[:, None], newton, (trial + solution[active]) / 2)
-        return solution
+
+        def linearise(at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            mapped, jacobians = self.forward.linearise(np.ascontiguousarray(at.T))
+            return mapped.T, jacobians.T
+
+        return newton(linearise, points.T, trial.T, tolerance, 100)[0].T
 
     def inverse(self) -> Step:
         return self.forward

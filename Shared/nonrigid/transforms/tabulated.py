@@ -1,14 +1,12 @@
 """An inverse for every voxel of a grid, solved on a table of the forward transform."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..images.grid import Grid
 from ..images.interpolation import Interpolator
 from ..parallel import parallel_map
 from .chain import Transform
-from .folds import cofactor_row
+from .newton import newton
 from .step import Step
 
 _NEWTON_STEPS = 8
@@ -48,18 +46,7 @@ class TabulatedInverse(Step):
             np.ascontiguousarray(p.T, np.float32)
             for p in (points - self._centre, self._table.to_index(trial))
         )
-        active = np.arange(len(points))
-        for _ in range(_NEWTON_STEPS):
-            values, slopes = self._forward(indices.take(active, axis=1))
-            misses = targets.take(active, axis=1) - values
-            left = np.flatnonzero(np.einsum("cn,cn->n", misses, misses) > self._tolerance**2)
-            active, misses, slopes = active[left], misses.take(left, axis=1), slopes.take(left, axis=2)
-            if not active.size:
-                break
-            cofactors = np.stack([cofactor_row(slopes, k) for k in range(self.ndim)])
-            volumes = np.einsum("cn,cn->n", slopes[0], cofactors[0])
-            steps = np.einsum("kcn,cn->kn", cofactors, misses) / np.where(volumes == 0, np.inf, volumes)
-            indices[:, active] += np.clip(steps, -2, 2)
+        indices, active = newton(self._forward, targets, indices, self._tolerance, _NEWTON_STEPS)
         solution = self._table.to_world(indices.T)
         solution[active] = self._exact.map_points(points[active])
         return solution

@@ -1,0 +1,1 @@
+"""The cost of a transform's parameters, and its minimisation."""

@@ -1,0 +1,1 @@
+"""Two checked images, made ready for registration, and the evidence that they give."""

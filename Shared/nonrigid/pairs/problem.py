@@ -1,0 +1,86 @@
+"""Checked inputs, brought into the one frame in which the stages work."""
+
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
+from ..errors import RegistrationError
+from ..images.grid import Grid
+from ..images.support import supports
+from ..transforms.chain import Transform
+from .guides import Guides
+from .plane import Plane, is_slice
+from .scan import Scan
+
+
+class Problem:
+    """A pair in the working frame: the initial transform is undone, slices are 2D, and axes are upright."""
+
+    def __init__(self, fixed: Scan, moving: Scan, initial: Transform | None = None) -> None:
+        grid = fixed.image.grid
+        for name, ndim in (
+            (moving.name, moving.image.grid.ndim),
+            ("The initial transform", (initial or grid).ndim),
+        ):
+            if ndim != grid.ndim:
+                raise RegistrationError(
+                    f"{name} is {ndim}D but the fixed image is {grid.ndim}D: use one dimension."
+                )
+        self._outer, self._plane = initial or Transform.identity(grid.ndim), None
+        #: The scanner's own alignment, where that differs from the given start.
+        self.scanner = initial.inverse().linear if initial else None
+        slices = is_slice(moving.image.grid)
+        if slices and not is_slice(grid):
+            raise RegistrationError(f"{moving.name} is one slice but the fixed image is a volume: swap them.")
+        if initial:
+            margins = [n // 8 * (n > 1 or not slices) for n in grid.shape]
+            padded = Grid.centred(
+                np.add(grid.shape, np.multiply(margins, 2)).tolist(), grid.axes, grid.centre
+            )
+            moving = moving.pulled_back(initial, padded)
+        if is_slice(moving.image.grid):
+            self._plane, self.scanner = Plane(grid), None
+            lift = Transform(Plane(moving.image.grid).onto(self._plane)).inverse()
+            self._outer = lift.then(self._outer)
+            fixed, moving = (
+                fixed.in_plane(self._plane),
+                moving.pulled_back(lift, grid).in_plane(self._plane),
+            )
+        scans = fixed.unsheared(), moving
+        images = [scan.image.upright() for scan in scans]
+        self.fixed, self.moving = (
+            replace(scan, image=image, support=support)
+            for scan, image, support in zip(scans, images, supports(*images))
+        )
+        self.guides = Guides.of(self.fixed, self.moving)
+        #: The part of the fixed grid that is registered, its typical width, and the spacing within slices.
+        self.domain = _domain(self.fixed)
+        self.scale = max(_typical_width(self.domain), _typical_width(self.fixed.image.grid) / 2)
+        own, other = (float(np.median(image.grid.spacing)) for image in images)
+        self.voxel, self.ndim = max(own, min(other, self.scale / 32)), self.domain.ndim
+
+    def working(self, transform: Transform) -> Transform:
+        """A transform between the caller's images as one of the working frame."""
+        undone = transform.then(self._outer.inverse())
+        return self._plane.transform_2d(undone) if self._plane else undone
+
+    def restored(self, transform: Transform) -> Transform:
+        """A transform of the working frame as one between the caller's images."""
+        return (self._plane.embedded(transform) if self._plane else transform).then(self._outer)
+
+
+def _domain(fixed: Scan) -> Grid:
+    grid = fixed.image.grid
+    domain = grid.crop(grid.region(fixed.mask.grid.corners)) if fixed.mask else grid
+    if not domain.size:
+        raise RegistrationError(
+            "The fixed mask lies outside the fixed image: check its origin and its transform."
+        )
+    return domain
+
+
+def _typical_width(grid: Grid) -> float:
+    """The geometric mean of the sides, with slabs counted thicker and long scans shorter than they are."""
+    middle = np.median(grid.extent)
+    return float(prod(np.clip(grid.extent, 0.5 * middle, 1.5 * middle)) ** (1 / grid.ndim))

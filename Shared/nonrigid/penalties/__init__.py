@@ -1,0 +1,1 @@
+"""What keeps a spline plausible. Each gives the cost of its coefficients, and the gradient."""

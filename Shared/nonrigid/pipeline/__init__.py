@@ -1,1 +1,0 @@
-"""The registration itself: prepare, start, then refine from coarse to fine."""

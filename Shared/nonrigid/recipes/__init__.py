@@ -1,0 +1,1 @@
+"""Which stages each preset runs, and with what."""

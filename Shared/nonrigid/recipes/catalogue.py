@@ -1,0 +1,31 @@
+"""Which recipe the settings ask for."""
+
+from ..errors import RegistrationError
+from ..measures.pcanet import FilterBank
+from ..pairs.problem import Problem
+from ..settings import LI_METHODS, Settings
+from .default import default
+from .published import li_2015, zhu_2018
+from .recipe import Recipe
+
+
+def recipe_for(
+    problem: Problem,
+    settings: Settings,
+    bank: FilterBank | None = None,
+    moving_bank: FilterBank | None = None,
+) -> Recipe:
+    make = (li_2015 if settings.method in LI_METHODS else zhu_2018) if settings.preset == "paper" else default
+    if moving_bank and (not bank or make is default):
+        raise RegistrationError(
+            'moving_filters needs filters for the fixed image too, and the preset "paper": the other presets '
+            "compare the images filter by filter, so give them one bank."
+        )
+    if bank and settings.method != "psr":
+        raise RegistrationError(
+            f'The method {settings.method!r} takes no filters: use "psr", or leave them out.'
+        )
+    banks = (bank, moving_bank or bank) if bank else ()
+    for given in banks:
+        given.check_dimension(problem.ndim)
+    return make(problem, settings, banks)

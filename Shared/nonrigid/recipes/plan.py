@@ -1,0 +1,132 @@
+"""The stages of the default recipe. Every length derives from the images' extent and spacing."""
+
+from functools import partial
+from math import prod
+
+import numpy as np
+
+from ..measures.histogram import Binning
+from ..measures.jensen_arimoto import JensenArimoto
+from ..measures.measure import Measure
+from ..measures.pcanet import FilterBank
+from ..measures.psr import PSR
+from ..optimise.sampling import Sampling
+from ..pairs.pair import Pair
+from ..pairs.problem import Problem
+from ..penalties.compression import Compression
+from ..penalties.roughness import Roughness
+from ..settings import Settings
+from ..stages.combinators import NOTHING, Chosen, Kept
+from ..stages.fine_detail import FineDetail
+from ..stages.spline_level import SplineLevel, control_grid
+from ..stages.stage import Decision, Estimate, Stage
+from ..tuning import tuned
+from .measures import named_measure, pcanet
+from .recipe import guide_terms, linear_stages, pyramid_sigmas
+
+_LEAST_DETAIL_VOXELS = 8  # along each axis
+
+
+class Plan:
+    """A level's height in the pyramid is 1 on the first, where reach matters most, and 0 on the last."""
+
+    def __init__(self, problem: Problem, settings: Settings, bank: FilterBank | None) -> None:
+        self._problem, self._settings, self._bank = problem, settings, bank
+        thick = min(problem.domain.shape) >= _LEAST_DETAIL_VOXELS
+        self._has_detail = settings.detail and not settings.grid_spacing and thick
+        self.sigmas = pyramid_sigmas(problem, settings.preset, tuned().sharpness[problem.ndim])
+        sampling = Sampling(settings.samples)
+        self.linear = linear_stages(problem, settings, self.sigmas, self.measure(0), sampling)
+
+    def measure(self, height: float) -> Measure:
+        settings, binning = self._settings, self._binning(self._settings, height)
+        coarse, fine = JensenArimoto(binning, settings.alpha), PSR(pcanet(settings), settings.c2, self._bank)
+        return named_measure(settings, binning, coarse if height > tuned().psr_height else fine, in_nats=True)
+
+    def levels(self, slight: float | None = None) -> list[Stage]:
+        return [self.level(k, slight) for k in range(len(self.sigmas))]
+
+    def level(self, k: int, slight: float | None = None, brief: bool = False) -> Stage:
+        """In 3D, only like contrasts can be trusted with a soft spline on a fine grid, which sliding organs
+        need. Smoothing shifts the edges of unlike ones against each other."""
+        level = partial(self._level, k, slight or tuned().slight_roughness[self._problem.ndim], brief)
+
+        def by_polarity(pair: Pair, estimate: Estimate) -> tuple[Decision, Stage]:
+            polarity = pair.polarity(estimate.transform, self.sigmas[k])
+            stage = level(polarity, max([polarity, *estimate.figures("polarity")]))
+            names = "stiff", "medium", "soft"
+            figures = {"polarity": polarity, "grid in mm": float(stage.control.spacing.max())}
+            choice = names[np.searchsorted(tuned().like_polarity, polarity)]
+            return Decision(stage.label, choice, names, figures), stage
+
+        return level(0, 0) if self._problem.ndim == 2 else Chosen(by_polarity, level(0, 0))
+
+    def fine_detail(self) -> Stage | None:
+        """Volumes of unlike contrasts have none: it would take their differences for motion."""
+        if not self._has_detail:
+            return None
+        problem, tuning, ndim = self._problem, tuned(), self._problem.ndim
+        affordable = float(prod(problem.domain.extent) / tuning.detail_most_cells) ** (1 / ndim)
+        spacing = max(
+            problem.scale / tuning.detail_cells[ndim], tuning.detail_least_cell * problem.voxel, affordable
+        )
+        sigma = max(self.sigmas[-1], problem.scale / tuning.detail_resolution[ndim])
+        damping = tuning.detail_damping[ndim] * self._settings.smoothness
+        detail = FineDetail(sigma, control_grid(problem.domain, spacing), damping, alike=ndim == 3)
+        judge = JensenArimoto(self._binning(Settings(), 0), Settings.alpha)
+
+        def choose(pair: Pair, estimate: Estimate) -> tuple[Decision | None, Stage]:
+            if not estimate.spline:
+                return None, NOTHING
+            if ndim == 2:
+                return None, Kept("Fine detail", detail, partial(detail.pays, judge))
+            best, needed = max(estimate.figures("polarity")), tuning.like_polarity[1]
+            names, figures = ("left out", "added"), {"best polarity": best, "needed": needed}
+            decision = Decision("Fine detail", names[best >= needed], names, figures)
+            return decision, detail if best >= needed else NOTHING
+
+        return Chosen(choose, detail)
+
+    def _level(
+        self, k: int, slight: float, brief: bool, polarity: float, best_polarity: float
+    ) -> SplineLevel:
+        problem, settings, tuning, count = self._problem, self._settings, tuned(), len(self.sigmas)
+        height, preset = 1 - k / (count - 1), settings.preset
+        freedom, fineness = np.interp([polarity, best_polarity], tuning.like_polarity, [0, 1]).tolist()
+        first_cells, last_cells, most_cells = tuning.cells[problem.ndim]
+        finest = settings.grid_spacing or max(problem.scale / most_cells, tuning.least_cell * problem.voxel)
+        last = settings.grid_spacing or max(
+            problem.scale / _between(last_cells, most_cells, fineness), finest
+        )
+        spacing = _between(last, max(problem.scale / first_cells, last), height)
+        control = control_grid(problem.domain, finest, spacing / finest)
+        first, last = (
+            _between(*both, freedom) for both in zip(tuning.stiffness[problem.ndim], tuning.like_stiffness)
+        )
+        weight = settings.smoothness * _between(last, first * tuning.first_stiffness[preset], height)
+        samples = _between(settings.samples, min(tuning.first_samples, settings.samples / 2), height)
+        iterations = settings.iterations
+        if problem.ndim == 2:
+            samples /= tuning.thinning_2d[preset]
+        else:
+            iterations = max(
+                1, round(iterations * np.interp(height, [0, 0.5], [tuning.last_iterations[preset], 1]))
+            )
+        if self._has_detail and best_polarity >= tuning.like_polarity[1]:
+            samples = _between(tuning.samples_before_detail, 1, height) * round(samples)
+        return SplineLevel(
+            f"B-spline {k + 1}/{count}", self.measure(height), self.sigmas[k], Sampling(round(samples)),
+            (iterations + 1) // 2 if brief else iterations, guide_terms(problem, height),
+            control, Roughness(control, problem.scale, weight, slight), [Compression(control)],
+        )  # fmt: skip
+
+    def _binning(self, settings: Settings, height: float) -> Binning:
+        bins = round(settings.bins * min(1, tuned().first_bins / settings.bins) ** height)
+        dense = settings.regional and height < tuned().histogram_lines_height
+        return Binning(
+            bins, settings.regional, tuned().histogram_lines[self._problem.ndim] if dense else None
+        )
+
+
+def _between(start: float, end: float, share: float) -> float:
+    return start * (end / start) ** share

@@ -1,0 +1,1 @@
+"""The steps of a registration, each a function from one estimate to the next."""

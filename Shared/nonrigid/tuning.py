@@ -1,0 +1,147 @@
+"""Every tuned number of the engine, with its unit and reason.
+
+A row that is a dictionary has a value for each dimension or preset. "Scale" is the typical width of the fixed
+image, "sigma" a level's Gaussian smoothing, and "first, last" refers to the spline's levels.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
+from typing import Any
+
+Range = tuple[float, float]
+
+
+def _row(value: Any, unit: str, reason: str) -> Any:
+    frozen = MappingProxyType(value) if isinstance(value, dict) else value
+    return field(default_factory=lambda: frozen, metadata={"unit": unit, "reason": reason})
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Tuning:
+    # Images
+    window_tail: float = _row(0.001, "share of voxels", "Clipped at each end, so that metal and hot voxels cannot crowd out tissue")
+    window_body: float = _row(0.02, "share of voxels", "Left out at each end to find the range of ordinary tissue")
+    window_reach: float = _row(1.5, "ranges of tissue", "Values further from ordinary tissue are clipped however many there are")
+    equaliser_floor: float = _row(0.05, "of the mean density", "Leaves rare intensities some room")
+    voxel_sigma: float = _row(0.3, "voxels", "A voxel's own width")
+    slice_sigma: float = _row(0.35, "slices", "The width of a slice and of interpolating between slices")
+    spacing_per_sigma: float = _row(1.4, "sigmas", "A smoothed image loses nothing on a grid this coarse")
+    least_coverage: float = _row(0.7, "share", "A smoothed voxel with less real data under it counts as missing")
+    support_ratio: float = _row(0.65, "of the other's volume", "An image with less that is not blank was stripped")
+    # Pyramid and samples
+    levels: Mapping[str, int] = _row({"fast": 4, "default": 5, "accurate": 6, "paper": 3}, "levels", "More reach further, and take longer")
+    last_sigma: Mapping[str, float] = _row({"fast": 0.55, "default": 0.55, "accurate": 0.45, "paper": 0.3}, "voxels", "Less lets noise and interpolation steer")
+    resolution: Mapping[str, float] = _row({"fast": 260, "default": 400, "accurate": 480, "paper": 400}, "last sigmas per scale", "Bounds the work on large volumes")
+    sharpness: Mapping[int, float] = _row({2: 1.4, 3: 1}, "divides the last sigma", "2D images afford more detail")
+    first_resolution: float = _row(72, "first sigmas per scale", "More smoothing moves the edges of unlike contrasts apart")
+    linear_samples: int = _row(8000, "samples", "Enough for six parameters; the affine stage takes twice as many")
+    first_samples: int = _row(60_000, "samples", "Enough for the first level's grid")
+    thinning_2d: Mapping[str, float] = _row({"fast": 3, "default": 4.5, "accurate": 4.5}, "divides the samples", "A 2D spline has fewer parameters")
+    last_iterations: Mapping[str, float] = _row({"fast": 1, "default": 0.5, "accurate": 1}, "share", "On fine 3D levels more samples pay better than more steps")
+    samples_before_detail: float = _row(0.5, "share", "Fine detail looks at every voxel, so the last level needs fewer")
+    lattice_points: float = _row(2.5, "per sample", "Leaves room to prefer edges")
+    lines_per_voxel: float = _row(1.2, "lattice lines", "More would sample the same values again")
+    histogram_lines: Mapping[int, float] = _row({2: 1.7, 3: 1.2}, "lattice lines per voxel", "On fine levels a small slice has too few pixels to fill many regions' bins")
+    histogram_lines_height: float = _row(0.3, "of the pyramid", "The levels below this are those fine ones")
+    edge_floor: float = _row(0.3, "of the mean gradient", "Leaves uniform areas some samples")
+    # Pose search
+    search_resolution: float = _row(48, "sigmas per scale", "Smooth enough that a rough pose scores")
+    search_samples: int = _row(2500, "samples", "Enough to fill one small histogram")
+    pose_bins: int = _row(20, "bins", "Few, so that few samples fill them")
+    chance_information: float = _row(40.0, "nats", "About what unrelated samples score in that histogram")
+    finalists: int = _row(4, "poses", "The best rough pose is not always the best once polished")
+    loyalty: float = _row(1.08, "factor", "Another pose must score this much better to replace the given one")
+    turn_doubt: float = _row(0.4, "share", "A head upside down matches nearly as well, so a half turn must score this much more")
+    search_angle: Mapping[int, int] = _row({2: 20, 3: 32}, "degrees", "Between trial rotations; polishing captures about half of it")
+    reserve_match: float = _row(1.5, "least matches", "A result that matches better needs no second start")
+    neighbour_match: float = _row(0.85, "of the neighbour's", "A frame that matches worse did not follow its neighbour")
+    # Measures
+    first_bins: int = _row(14, "bins", "Few bins and small regions reach further, and many bins see finer")
+    samples_per_bin: float = _row(1.2, "samples", "Sizes a region: small enough to cancel bias, large enough to fill its histogram")
+    least_region_samples: int = _row(300, "samples", "Fewer make a histogram of noise")
+    psr_height: float = _row(0.35, "of the pyramid", "Above this PSR uses the histogram: ignoring polarity pairs smoothed edges with the wrong layer")
+    psr_floor: float = _row(0.1275, "c2 × mean response", "Smaller responses count as noise")
+    psr_certainty: float = _row(0.92, "ρ²", "The most that one patch may explain of another, which limits its say")
+    psr_freedom: Mapping[int, float] = _row({2: 2.0, 3: 3.5}, "values", "About how many independent ones a patch compares")
+    psr_patches: int = _row(3000, "patches", "From each image; enough to learn the leading filters")
+    correlation_floor: float = _row(1e-4, "variance", "Regions of plain noise have no say")
+    correlation_certainty: Range = _row((0.999, 0.98), "ρ: global, local", "Limits the say of regions that match almost perfectly")
+    correlation_samples: int = _row(60, "samples", "In a region of local correlation")
+    mind: Range = _row((0.5, 0.1), "voxels, of the mean", "MIND's patch sigma, and the least variance, so that uniform regions are not amplified")
+    entropy_images: Range = _row((0.7, 64), "voxels, bins", "ESSD's patch sigma and histogram")
+    weber: Range = _row((0.6, 0.25), "voxels, intensity", "WLD's patch sigma, and what is added to the divisor, which is 0 in the background")
+    # Splines and penalties
+    cells: Mapping[int, tuple[float, float, float]] = _row({2: (12, 13, 13), 3: (10, 14, 16)}, "per scale: first, last, last if alike", "Only like contrasts can be trusted with a fine grid")
+    least_cell: float = _row(4, "voxels", "A finer grid would fit noise")
+    like_polarity: Range = _row((0.55, 0.75), "polarity", "Between these, contrasts go from unlike to like")
+    stiffness: Mapping[int, Range] = _row({2: (0.015, 0.012), 3: (0.015, 0.015)}, "nats: first, last", "Weight of the roughness, for unlike contrasts and in 2D")
+    like_stiffness: Range = _row((0.002, 0.004), "nats: first, last", "Sliding organs need a soft spline")
+    first_stiffness: Mapping[str, float] = _row({"fast": 0.5, "default": 1.0, "accurate": 1.0}, "factor", "Few iterations need a softer start")
+    order_weights: tuple[float, ...] = _row((0, 0.14, 6e-3, 5e-4), "scale as unit length", "Of the squared derivatives of each order in the roughness")
+    slight_roughness: Mapping[int, float] = _row({2: 0.1, 3: 0.02}, "roughness", "Below this the stiffness rises no further")
+    nearly_affine_gain: float = _row(0.06, "nats", "A 2D pair's first level gains less than this by overfitting alone")
+    nearly_affine_roughness: float = _row(0.002, "roughness", "The slight roughness for such a pair")
+    anchor: float = _row(1.0, "nats per scale²", "Holds the spline where the images say nothing")
+    least_volume: float = _row(0.2, "Jacobian", "Cells compressed further are on their way to a fold")
+    compression_weight: float = _row(2.0, "nats", "Stops them")
+    least_jacobian: float = _row(0.04, "Jacobian", "Fold repair leaves room for dips between probes, and keeps inverses well behaved")
+    strain_weight: float = _row(2.0, "nats", "Keeps the affine stage from imitating a warp")
+    tether: float = _row(10.0, "nats × voxels²", "Samples that leave the moving image feel nothing; negligible except across a thin slab")
+    guide_pull: float = _row(12.0, "nats per scale²", "Shared among the guides")
+    guide_tolerance: float = _row(0.01, "scales", "A guide's pull grows no further, so that a misplaced one cannot drag far")
+    guide_lead: float = _row(15, "factor", "Guides lead on the first level and yield later, being placed less exactly than images match")
+    guide_linear: float = _row(0.3, "factor", "On their pull in the linear stages, which cannot meet them all")
+    # Optimiser
+    memory: int = _row(8, "steps", "Of L-BFGS; a level takes few more")
+    settling_steps: int = _row(2, "steps", "Plain ones that end a descent, so that rounding does not decide where")
+    longest_step: float = _row(40, "per scale", "Longer steps jump to another minimum")
+    shortest_step: float = _row(100, "per sigma", "Shorter steps change nothing")
+    spline_trust: float = _row(0.005, "of the images' curvature", "Believing little of it lets well-matched parts carry their neighbours along")
+    solver_steps: int = _row(8, "steps", "Of conjugate gradients in the preconditioner")
+    solver_damping: float = _row(0.02, "of the mean curvature", "Bounds steps where the images say nothing")
+    # Fine detail
+    detail_resolution: Mapping[int, float] = _row({2: 300, 3: 400}, "sigmas per scale", "Bounds the work")
+    detail_cells: Mapping[int, float] = _row({2: 36, 3: 48}, "per scale", "Three times finer than the spline")
+    detail_least_cell: float = _row(2.5, "voxels", "A smaller window holds too few values")
+    detail_most_cells: int = _row(400_000, "cells", "Bounds the size of the result")
+    detail_damping: Mapping[int, float] = _row({2: 0.3, 3: 0.05}, "ρ² × independent values", "What a shift of one sigma must gain")
+    detail_steps: Mapping[int, int] = _row({2: 3, 3: 1}, "steps", "Of Gauss-Newton; volumes gain nothing from more")
+    detail_band: float = _row(3.5, "sigmas", "Smoother shading is removed")
+    detail_quiet: float = _row(0.02, "of the mean contrast", "Windows with less have little say")
+    detail_gain: float = _row(0.011, "nats", "Shifts that gain less in regional histograms followed a difference of contrast")
+    # The papers, where they are silent; tuned on warps that docs/papers.md does not score
+    li_levels: tuple[Range, ...] = _row(((1, 2), (0.7, 1), (0.5, 1)), "sigma in voxels, grid widening", "Three levels, as published")
+    li_step_decay: float = _row(0.99, "per iteration", "With new samples for each iteration, the steps never shorten by themselves")
+    li_smoothing: Range = _row((0, 0.12), "curvatures: constant, per energy", "The published weight is too slight to smooth the steps")
+    zhu_levels: tuple[Range, ...] = _row(((3, 2), (1.5, 1.4), (0.8, 1), (0.3, 1)), "sigma in voxels, grid widening", "The paper gives no pyramid")
+    zhu_spacing: float = _row(24, "voxels", "Nor a grid")
+    zhu_smoothing: Range = _row((5, 15), "curvatures: constant, per energy", "As for Li et al.")
+    zhu_rival_weights: Mapping[str, float] = _row({"mind": 2, "essd": 15, "wld": 3}, "multiplies λ", "The paper tunes each rival, whose cost has a range of its own")
+    # Verdict
+    least_overlap: float = _row(0.25, "share", "Less is too little to judge")
+    least_match: Mapping[int, float] = _row({2: 0.27, 3: 0.2}, "edge match", "What a warp can line up of unrelated images")
+    match_sigmas: Range = _row((0.01, 0.02), "scales", "Finer detail may differ between well-aligned images")
+    volume_range: Range = _row((0.2, 5.0), "Jacobian", "Tissue seldom changes more")
+# fmt: on
+
+
+_DEFAULT = Tuning()
+_current: ContextVar[Tuning] = ContextVar("tuning")
+
+
+def tuned() -> Tuning:
+    return _current.get(_DEFAULT)
+
+
+@contextmanager
+def overridden(**changes: Any) -> Iterator[None]:
+    """For benchmarks: registrations started within this block use other values for these rows."""
+    token = _current.set(replace(tuned(), **changes))
+    try:
+        yield
+    finally:
+        _current.reset(token)
