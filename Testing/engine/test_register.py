@@ -52,7 +52,7 @@ def test_each_stage_can_be_turned_off(method):
     affine = register(pair, method, rigid=False, bspline=False)
     assert affine.transform.linear and error(affine, pair) < error(rigid, pair) / 2
     spline = register(pair, method, rigid=False, affine=False)
-    assert np.array_equal(spline.transform.steps[1].matrix, np.eye(3))
+    assert np.array_equal(spline.transform.steps[-1].matrix, np.eye(3))
     nothing = register(
         pair, method, rigid=False, affine=False, bspline=False, initial_transform=affine.transform
     )
