@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
 
@@ -11,6 +13,7 @@ from ..images.image import Image
 from ..parallel import parallel_map
 from .chain import Transform
 from .fitting import quick_over
+from .pixel_values import background_of, is_label_map
 
 INTERPOLATIONS = ("auto", "nearest", "linear", "cubic")
 
@@ -29,39 +32,50 @@ def resample(
     interpolation
         "auto" is "nearest" for label maps and "linear" for everything else.
     background
-        The value outside `image`. By default 0, or the image's least value if that is negative, so that
-        a CT is surrounded by air and not by water.
+        The value outside `image`. By default 0 for a label map, and else `background_of(image)`.
     """
+    return resample_frames([image], transform, grid, interpolation, background)[0]
+
+
+def resample_frames(
+    frames: Sequence[Image],
+    transform: Transform,
+    grid: Grid,
+    interpolation: str = "auto",
+    background: float | None = None,
+) -> list[Image]:
+    """`resample` for images of one grid and pixel type. All are treated alike, and mapped only once."""
+    first = frames[0]
     if interpolation not in INTERPOLATIONS:
         raise RegistrationError(f"Unknown interpolation {interpolation!r}: use one of {INTERPOLATIONS}.")
-    if not image.grid.ndim == transform.ndim == grid.ndim:
+    if not first.grid.ndim == transform.ndim == grid.ndim:
         raise RegistrationError(
-            f"The image is {image.grid.ndim}D, the transform {transform.ndim}D and the reference "
+            f"The image is {first.grid.ndim}D, the transform {transform.ndim}D and the reference "
             f"{grid.ndim}D: use inputs of one dimension."
         )
-    check_background(image, background)
-    labelled = interpolation == "auto" and is_label_map(image)
+    check_background(first, background)
+    labelled = interpolation == "auto" and all(map(is_label_map, frames))
     if background is None:
-        least = np.fmin.reduce(image.array, axis=None)
-        background = least if -np.inf < least < 0 and not labelled else 0
+        background = 0 if labelled else background_of(first)
     order = 0 if labelled else {"nearest": 0, "cubic": 3}.get(interpolation, 1)
-    source = image.array.reshape(*image.grid.shape, -1)
-    channels = [source[..., c] for c in range(source.shape[-1])]
+    dtype, pixel = first.array.dtype, first.array.shape[grid.ndim :]
+    results = [np.empty(grid.shape + pixel, dtype) for _ in frames]
+    channels = [frame.array[(..., *c)] for frame in frames for c in np.ndindex(pixel)]
+    targets = [result[(..., *c)] for result in results for c in np.ndindex(pixel)]
     if order == 3:
         channels = parallel_map(lambda c: ndimage.spline_filter(np.nan_to_num(c), mode="mirror"), channels)
-    result = np.empty((*grid.shape, len(channels)), source.dtype)
-    to_index = quick_over(transform, grid).then_index_of(image.grid)
+    to_index = quick_over(transform, grid).then_index_of(first.grid)
 
     def fill(slab: slice) -> None:
         indices = to_index.map_grid(grid.crop([slab]))
-        outside = ~image.grid.contains(indices)
-        for c, channel in enumerate(channels):
-            values = _interpolate(channel, np.moveaxis(indices, -1, 0), order, source.dtype)
+        outside = ~first.grid.contains(indices)
+        for channel, target in zip(channels, targets):
+            values = _interpolate(channel, np.moveaxis(indices, -1, 0), order, dtype)
             values[outside] = background
-            result[slab, ..., c] = values
+            target[slab] = values
 
     parallel_map(fill, grid.slabs())
-    return Image(result if image.is_vector else result[..., 0], grid)
+    return [Image(result, grid) for result in results]
 
 
 def check_background(image: Image, background: float | None) -> None:
@@ -73,25 +87,6 @@ def check_background(image: Image, background: float | None) -> None:
                 f"The background is {background:g} and the pixels are {dtype}: "
                 f"give a whole number from {limits.min} to {limits.max}."
             )
-
-
-def is_label_map(image: Image) -> bool:
-    """Whether the image holds whole numbers in flat patches, which must not be averaged."""
-    if image.is_vector:
-        return False
-    array = np.moveaxis(image.array, int(np.argmax(image.grid.shape)), -1)
-    for stride in (max(1, round((array.size / 1e6) ** (1 / (array.ndim - 1)))), 1):
-        lines = array[(slice(None, None, stride),) * (array.ndim - 1)]
-        if (lines != lines.flat[0]).any():
-            break
-    if array.dtype.kind == "f" and not np.array_equal(lines, np.round(lines)):
-        return False
-    steps = lines[..., 1:] != lines[..., :-1]
-    # A scan changes value at most steps within its foreground; a label map only at its borders.
-    foreground = lines[..., 1:] != np.median(lines[..., ::4])
-    return bool(
-        (steps & foreground).sum() <= 0.4 * foreground.sum() or len(np.unique(lines[..., 1:][steps])) <= 16
-    )
 
 
 def _interpolate(channel: np.ndarray, indices: np.ndarray, order: int, dtype: np.dtype) -> np.ndarray:
