@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import SimpleITK as sitk
@@ -10,16 +11,22 @@ from scipy import ndimage
 
 from ..images.grid import Grid
 from ..images.image import Image
+from ..limits import check_voxels
 from ..parallel import parallel_map
-from .step import Step
+from .affine import Affine
+from .step import Inverse, Mapping, Step
 
 
 @dataclass(frozen=True, eq=False)
 class DisplacementField(Step):
-    """x -> x + vectors(x), with `vectors` (*shape, ndim) interpolated linearly and zero off the grid."""
+    """x -> x + vectors(x), with `vectors` (*shape, ndim) interpolated linearly.
+
+    Off the grid they are zero, as in ITK, unless the field is `clamped` to its edge, as in Slicer.
+    """
 
     vectors: np.ndarray
     grid: Grid
+    clamped: bool = False
 
     @classmethod
     def sampled(cls, step: Step, grid: Grid) -> DisplacementField:
@@ -36,13 +43,23 @@ class DisplacementField(Step):
     def ndim(self) -> int:
         return self.grid.ndim
 
-    def map_points(self, points: np.ndarray) -> np.ndarray:
-        indices = self.grid.to_index(points)
+    def vectors_at(self, indices: np.ndarray) -> np.ndarray:
+        """The vectors at continuous indices (n, ndim), or off the grid, at the nearest edge."""
         parts = [
             ndimage.map_coordinates(self.vectors[..., k], indices.T, np.float64, order=1, mode="nearest")
             for k in range(self.ndim)
         ]
-        return points + np.stack(parts, axis=-1) * self.grid.contains(indices)[:, None]
+        return np.stack(parts, axis=-1)
+
+    def map_points(self, points: np.ndarray) -> np.ndarray:
+        indices = self.grid.to_index(points)
+        return points + self.vectors_at(indices) * (self.grid.contains(indices) | self.clamped)[:, None]
+
+    def abandons(self, points: np.ndarray) -> np.ndarray:
+        """Which points stay put for being off the grid, though the edge near them moves by over a voxel."""
+        indices = self.grid.to_index(points)
+        moving = np.linalg.norm(self.vectors_at(indices), axis=1) > self.grid.spacing.min()
+        return moving & ~(self.grid.contains(indices) | self.clamped)
 
     def map_grid(self, grid: Grid) -> np.ndarray:
         first = np.round(self.grid.to_index(grid.origin)).astype(int)
@@ -51,8 +68,54 @@ class DisplacementField(Step):
             return grid.points() + self.vectors[region]
         return super().map_grid(grid)
 
+    def inverse(self) -> Step:
+        return _FieldInverse(self)
+
     def explicit_inverse(self) -> DisplacementField:
-        return DisplacementField.sampled(self.inverse(), self.grid)
+        """On this lattice, moved and widened to cover where the field sends it."""
+        grid = self.grid.covering(self._border[1], margin=int(min(self.grid.shape) > 1))
+        check_voxels(grid.shape, "The inverse of the displacement field")
+        return DisplacementField.sampled(self.inverse(), grid)
 
     def to_sitk(self) -> sitk.Transform:
         return sitk.DisplacementFieldTransform(Image(np.asarray(self.vectors, float), self.grid).to_sitk())
+
+    @cached_property
+    def pose(self) -> Affine:
+        """The affine map that best follows the field along its border."""
+        points, mapped = self._border
+        centre, target = points.mean(axis=0), mapped.mean(axis=0)
+        slopes = np.linalg.lstsq(points - centre, (mapped - target) - (points - centre), rcond=1e-9)[0]
+        return Affine.taking(centre, target, np.eye(self.ndim) + slopes.T)
+
+    @cached_property
+    def _border(self) -> tuple[np.ndarray, np.ndarray]:
+        """The outermost voxels' positions, and where they go."""
+        faces = [
+            (*[slice(None)] * axis, end)
+            for axis, n in enumerate(self.grid.shape)
+            for end in (slice(1), slice(-1, None))
+            if n > 1 or self.grid.size == 1
+        ]
+        points = np.vstack([self.grid.crop(face).points().reshape(-1, self.ndim) for face in faces])
+        return points, points + np.vstack([self.vectors[face].reshape(-1, self.ndim) for face in faces])
+
+
+@dataclass(frozen=True, eq=False)
+class _FieldInverse(Inverse):
+    """Starts from the field's pose, and continues the field by it, so that no search meets a cliff."""
+
+    forward: DisplacementField
+
+    def map_points(self, points: np.ndarray) -> np.ndarray:
+        field, grid = self.forward, self.forward.grid
+        slopes = (field.pose.matrix - np.eye(self.ndim)) @ grid.axes
+
+        def continued(trial: np.ndarray) -> np.ndarray:
+            indices = grid.to_index(trial)
+            beyond = indices - np.clip(indices, 0, np.array(grid.shape) - 1)
+            return trial + field.vectors_at(indices) + beyond @ slopes.T
+
+        guess, tolerance = field.pose.inverse().map_points(points), 1e-7 * grid.spacing.min()
+        found = Inverse(Mapping(continued, self.ndim)).solve(points, guess, tolerance)
+        return self.solve(points, found, tolerance) if field.clamped else found
