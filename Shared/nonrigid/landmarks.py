@@ -94,7 +94,7 @@ def pair_landmarks(fixed: Landmarks, moving: Landmarks, ndim: int | None = None)
 
 
 def _matches(fixed: Landmarks, moving: Landmarks) -> list[tuple[int, int]]:
-    first, second = _keys(fixed.labels, moving.labels)
+    first, second = _keys(fixed, moving)
     shared = (set(first) & set(second)) - {""}
     if shared and first != second:
         for landmarks, keys in ((fixed, first), (moving, second)):
@@ -117,13 +117,45 @@ def _matches(fixed: Landmarks, moving: Landmarks) -> list[tuple[int, int]]:
     )
 
 
-def _keys(*lists: Sequence[str]) -> list[list[str]]:
-    """What identifies each point: its label, or its number where lists run "fixed-1" and "moving-1"."""
-    keys = [[label.strip().casefold() for label in labels] for labels in lists]
-    stems = [{key.rstrip("0123456789") for key in labels} for labels in keys]
-    numbers = [[re.sub(r"^(.*\D)?0*(?=\d)|^.*\D$", "", key) for key in labels] for labels in keys]
-    numbered = all(len(stem) == 1 for stem in stems) and sorted(numbers[0]) == sorted(numbers[1])
-    return numbers if numbered and all(numbers[0]) else keys
+def _keys(fixed: Landmarks, moving: Landmarks) -> list[list[str]]:
+    """What identifies each point: its label, less the list's own part where they run "F-1" and "M-1"."""
+    labels = [[label.strip().casefold() for label in each.labels] for each in (fixed, moving)]
+    keys = [_distinguishing(each) for each in labels]
+    first, second = map(set, keys)
+    if (
+        "" in first | second
+        or not first & second
+        or any(len(set(a)) < len(set(b)) for a, b in zip(keys, labels))
+    ):
+        return labels
+    if first == second:
+        return keys
+    count = len(keys[0])
+    if set(labels[0]) & set(labels[1]) or sorted(keys) == [
+        list(map(str, range(k, k + count))) for k in (0, 1)
+    ]:
+        return labels  # they name the same points, or one list counts from 0
+    if first < second or second < first:
+        return keys
+    # Slicer gives a point that is placed again the next number, so neither number nor order is sure.
+    only = [
+        next(each.labels[k] for k, key in enumerate(own) if key not in other)
+        for each, own, other in ((fixed, keys[0], second), (moving, keys[1], first))
+    ]
+    raise RegistrationError(
+        f"{_both(fixed, moving)} are numbered differently, with no match for '{only[0]}' or '{only[1]}': "
+        "give partners the same label, and delete the points that have none."
+    )
+
+
+def _distinguishing(labels: Sequence[str]) -> list[str]:
+    """Each label's words and numbers, without those that begin or end them all."""
+    words = [re.findall(r"[1-9]\d*|0(?!\d)|[^\W\d_]+", label) for label in labels]
+    for end in (0, -1):
+        while all(len(each) > 1 and each[end] == words[0][end] for each in words):
+            for each in words:
+                del each[end]
+    return [" ".join(each) for each in words]
 
 
 def _both(fixed: Landmarks, moving: Landmarks) -> str:
