@@ -1,6 +1,7 @@
 """Batches, with real processes and a real Dask cluster on loopback."""
 
 import csv
+import json
 import shutil
 import subprocess
 import sys
@@ -86,12 +87,16 @@ def test_a_second_run_redoes_only_what_changed(cli, study, same_as_single_runs):
     assert cli(BATCH).status == 0
     same_as_single_runs()
     first, names = stamps(), [row["transform"] for row in summary()]
+    record = json.loads(Path("out", names[0]).with_suffix(".json").read_text())
+    single = nonrigid.register("study/0/fixed.nrrd", "study/0/moving.nrrd", preset="fast")
+    assert record["decisions"] == list(map(str, single.decisions)) != []
     Path("study/0/moving.nrrd").touch()
     shutil.copyfile("study/1/fixed.nrrd", "study/1/moving.nrrd")
     Path("out", names[2]).write_bytes(b"damaged")
     Path("out", names[3]).with_suffix(".json").write_text("{")
     assert "5 from an earlier run" in cli(BATCH).out
     assert {name for name, stamp in stamps().items() if stamp != first[name]} == set(names[1:4])
+    assert Path("out", f"{names[2]}.old").read_bytes() == b"damaged"
     assert "0 from an earlier run" in cli(f"{BATCH} --no-bspline").out
 
 
@@ -104,7 +109,7 @@ def test_a_spreadsheet_s_list_with_a_bad_pair(cli, study, phantoms, singles):
         encoding="utf-8",
     )
     run = cli(f"{BATCH} --reports --volumes")
-    assert run.status == 1 and "Line 4" in run.err
+    assert run.status == 1 and "Line 4" in run.err and "columns age" in run.out
     bad, good, empty = summary()
     assert (bad["name"], bad["verdict"], bad["fixed"], bad["moving"]) == (
         "up",
@@ -129,6 +134,11 @@ def test_a_spreadsheet_s_list_with_a_bad_pair(cli, study, phantoms, singles):
     [
         ("a,b\n1,2", "fixed and moving"),
         ("fixed,moving,fixed_msk\na,b,c", "fixed_mask"),
+        ("fixed,moving,mask_fixed\na,b,c.nrrd", "rename it to fixed_mask if"),
+        ("fixed,moving,ROI\na,b,c.nii.gz", "fixed_mask or moving_mask"),
+        ("fixed,moving,Moving fiducials\na,b,c.fcsv", "moving_points"),
+        ("fixed,moving,init\na,b,c.h5", "initial_transform"),
+        ("fixed,moving,Grid spacing\na,b,5", "--grid-spacing"),
         ("fixed,moving\na,b,c", "line 2"),
     ],
 )
@@ -142,6 +152,26 @@ def test_the_summary_never_replaces_the_list(refused, here):
     refused("batch summary.csv --output .", "would replace an input")
 
 
+@pytest.mark.parametrize("name", ["p1.json", "p1.h5", "p1.nrrd", "summary.csv"])
+def test_files_of_others_are_not_replaced(refused, here, name):
+    Path("pairs.csv").write_text("name,fixed,moving\np1,a,b")
+    Path("out").mkdir(), Path("out", name).write_text('{"EchoTime": 0.03}')
+    refused("batch pairs.csv --output out --volumes", name, "did not write")
+
+
+def test_no_earlier_result_passes_for_a_later_one(cli, study):
+    def run(moving, options=""):
+        Path("study/pairs.csv").write_text(f"name,fixed,moving\np,0/fixed.nrrd,{moving}")
+        status = cli(f"{BATCH} {options}").status
+        return status, {path.name for path in Path("out").glob("p.*")}
+
+    assert run("0/moving.nrrd", "--volumes") == (0, {"p.h5", "p.json", "p.nrrd"})
+    assert run("0/fixed.nrrd") == (0, {"p.h5", "p.json", "p.nrrd.old"})
+    earlier = Path("out/p.h5").read_bytes()
+    assert run("absent.nrrd") == (1, {"p.h5.old", "p.json.old", "p.nrrd.old"})
+    assert Path("out/p.h5.old").read_bytes() == earlier
+
+
 def test_a_killed_local_worker_is_replaced(study, same_as_single_runs):
     process = started("--processes", "1")
     workers_of(process)[0].kill()
@@ -152,8 +182,11 @@ def test_a_killed_local_worker_is_replaced(study, same_as_single_runs):
 
 def test_a_killed_run_leaves_no_worker_and_resumes(cli, study, same_as_single_runs):
     process = started("--processes", "1")
+    process.suspend()
+    second = cli(BATCH)
     (worker,) = workers_of(process)
     process.kill()
+    assert second.status == 1 and "Another batch is running" in second.err
     process.wait()
 
     def ended():
@@ -195,3 +228,19 @@ def test_a_cluster_survives_a_killed_worker_and_a_killed_client(cli, study, same
         assert cli(f"{BATCH} --scheduler {address}").status == 0
         assert stamps()[record.with_suffix(".h5").name] == stamp
         same_as_single_runs()
+
+
+def test_a_cluster_without_workers_is_named_and_waited_for(study):
+    distributed = pytest.importorskip("distributed")
+    Path("study/pairs.csv").write_text("fixed,moving\n0/fixed.nrrd,0/moving.nrrd")
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        command = [sys.executable, "-m", "nonrigid", *BATCH.split(), "--scheduler", cluster.scheduler_address]
+        with open("log", "w") as log:
+            process = subprocess.Popen(command, stdout=log, stderr=log)
+        try:
+            wait_for(lambda: "no workers" in Path("log").read_text())
+            cluster.scale(1)
+            assert process.wait(120) == 0
+        finally:
+            process.kill()
+    assert summary()[0]["verdict"] == "ok"

@@ -1,11 +1,8 @@
 """The command line, as a user types it."""
 
 import os
-import pty
-import resource
 import subprocess
 import sys
-import termios
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +13,11 @@ import nonrigid
 from nonrigid.files.landmarks import as_landmarks
 from nonrigid.files.transforms import as_transform
 from nonrigid.phantom import make_phantom
+from tools.samples import pixels
 
 PAIR = "register fixed.nrrd moving.nrrd"
 POINTS = "--fixed-points fixed.csv --moving-points moving.csv"
 LABELS = "--fixed-labels fixed_labels.nrrd --moving-labels moving_labels.nrrd"
-
-
-def pixels(path):
-    return sitk.GetArrayFromImage(sitk.ReadImage(path))
 
 
 def mapped(transform, points):
@@ -58,7 +52,7 @@ def test_register_writes_files_that_plain_simpleitk_agrees_with(cli, request, ca
 
 def test_options_reach_the_engine(cli, flat):
     options = "--method PSR --preset fast --no-affine --smoothness 2 --fixed-mask fixed_labels.nrrd"
-    assert cli(f"{PAIR} {options} --output-transform t.tfm").status == 0
+    run = cli(f"{PAIR} {options} --output-transform t.tfm")
     result = nonrigid.register(
         flat.fixed,
         flat.moving,
@@ -72,6 +66,9 @@ def test_options_reach_the_engine(cli, flat):
         nonrigid.tre(flat.fixed_points, result.transform.map_points(flat.fixed_points), "t.tfm").maximum
         < 1e-9
     )
+    decisions = list(map(str, result.decisions))
+    assert decisions and all(line in run.out for line in decisions)
+    assert cli(f"{PAIR} {options} --json").json["decisions"] == decisions
 
 
 def test_guides_solve_a_large_turn_and_mark_the_error(cli, flat):
@@ -127,6 +124,7 @@ def test_refusals_come_before_the_work(refused, flat, no_work, options, words):
     refused(f"{PAIR} {options}", *words)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ignores a folder's mode.")
 def test_a_read_only_folder_is_refused(refused, flat, no_work):
     os.mkdir("locked", 0o555)
     folder = "/proc" if os.access("locked", os.W_OK) else "locked"  # root may write anywhere else
@@ -171,8 +169,11 @@ def test_public_palette_images(cli, here, data, method):
     assert nonrigid.tre(points, np.add(points, [13, 17]), "t.h5").maximum < 0.7
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps a process's memory.")
 @pytest.mark.parametrize("kind", ["huge", "spacing", "truncated"])
 def test_refusals_in_a_process_capped_at_2_gb(flat, kind):
+    import resource
+
     options, cause = [], "the limit is"
     if kind == "huge":
         header = "NRRD0004\ntype: uchar\ndimension: 3\nencoding: raw\n"
@@ -192,6 +193,7 @@ def test_refusals_in_a_process_capped_at_2_gb(flat, kind):
 
 
 def test_the_demo_draws_a_progress_bar_on_a_terminal():
+    termios, pty = pytest.importorskip("termios"), pytest.importorskip("pty")
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
     command = [sys.executable, "-m", "nonrigid", "demo", "--2d"]

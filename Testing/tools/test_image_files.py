@@ -10,7 +10,7 @@ import SimpleITK as sitk
 
 from nonrigid import Grid, Image, RegistrationError, tre
 from nonrigid.files.image_writing import write_image
-from nonrigid.files.images import as_image, read_frames
+from nonrigid.files.images import as_image, read_sequence
 from nonrigid.files.outputs import check_outputs, write_text, write_together
 from nonrigid.files.transforms import as_transform, write_field, write_transform
 from nonrigid.phantom import make_phantom
@@ -75,13 +75,13 @@ def test_4d_files(tmp_path, suffix):
     assert np.array_equal(single.array, VOXELS) and single.grid.spacing.tolist() == [3, 2, 1]
     with pytest.raises(RegistrationError, match="3 frames, numbered 0 to 2"):
         as_image(tmp_path / f"three{suffix}")
-    frames = read_frames(tmp_path / f"three{suffix}")
+    frames = read_sequence(tmp_path / f"three{suffix}").images
     assert np.array_equal(frames[2].array, VOXELS // 3) and frames[2].grid.matches(single.grid)
 
 
 def test_slicer_s_sequence_file(tmp_path):
     sitk.WriteImage(sitk.GetImageFromArray(np.stack([VOXELS, VOXELS // 2], -1)), tmp_path / "a.seq.nrrd")
-    assert np.array_equal(read_frames(tmp_path / "a.seq.nrrd")[1].array, VOXELS // 2)
+    assert np.array_equal(read_sequence(tmp_path / "a.seq.nrrd").images[1].array, VOXELS // 2)
     with pytest.raises(RegistrationError, match="2 frames"):
         as_image(tmp_path / "a.seq.nrrd")
 

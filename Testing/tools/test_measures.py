@@ -11,6 +11,7 @@ from nonrigid.evaluation.deformation import displacement_map, jacobian_map, meas
 from nonrigid.evaluation.evaluate import evaluate
 from nonrigid.evaluation.overlap import measure_overlap
 from nonrigid.evaluation.tre import tre
+from nonrigid.files.image_file import ImageFile
 from nonrigid.phantom import make_phantom
 from nonrigid.transforms.affine import Affine
 from nonrigid.transforms.field import DisplacementField
@@ -149,7 +150,11 @@ def test_carrying_back_agrees_with_the_exact_inverse(size, ndim):
     phantom = make_phantom(size, ndim)
     grid = phantom.fixed.grid
     positions = Image(grid.points().copy(), grid)
-    fast = carry_image(positions, phantom.transform, grid, "moving", background=np.nan).array
+    fast = (
+        carry_image(ImageFile([positions]), phantom.transform, grid, "moving", background=np.nan)
+        .images[0]
+        .array
+    )
     exact = resample(positions, phantom.transform.inverse(), grid, background=np.nan).array
     assert np.nanmax(np.abs(fast - exact)) < 0.1 * grid.spacing[0]
 

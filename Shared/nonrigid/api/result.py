@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import SimpleITK as sitk
 
-from ..files.images import ImageSource, as_image
+from ..files.images import ImageSource, as_image_file
+from ..files.itk import to_sitk
 from ..images.grid import Grid
 from ..pairs.verdict import Verdict
 from ..settings import Settings
 from ..stages.stage import Decision
 from ..stages.stage import StageHistory as StageHistory
 from ..transforms.chain import Transform
-from ..transforms.resampling import resample
 
 
 @dataclass(frozen=True)
@@ -39,5 +39,5 @@ class Result:
         self, moving: ImageSource, interpolation: str = "auto", background: float | None = None
     ) -> sitk.Image:
         """`moving`, or any image in its space, on the fixed grid. Pixel types and labels are kept."""
-        image = as_image(moving, "The image to resample")
-        return resample(image, self.transform, self.fixed_grid, interpolation, background).to_sitk()
+        file = as_image_file(moving, "The image to resample")
+        return to_sitk(file.resampled(self.transform, self.fixed_grid, interpolation, background))

@@ -8,17 +8,19 @@ from pathlib import Path
 from ..errors import RegistrationError
 from ..evaluation.carrying import carry_image, carry_landmarks
 from ..files.image_writing import check_image_format, write_image
-from ..files.images import as_image, read_grid
+from ..files.images import as_image_file, read_grid
 from ..files.landmarks import LANDMARK_SUFFIXES, as_landmarks, check_landmark_format, write_landmarks
 from ..files.outputs import check_outputs
 from ..files.transforms import as_transform
 from .console import print_written
-from .options import add_coordinates, add_interpolation
+from .options import add_chain, add_coordinates, add_interpolation
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="INPUT", help="An image, label map or point file.")
-    parser.add_argument("--transform", metavar="FILE", required=True, help="The fixed-to-moving transform.")
+    parser.add_argument(
+        "input", metavar="INPUT", help="An image, 4D image, label map, .seg.nrrd or point file."
+    )
+    add_chain(parser, "--transform", "The fixed-to-moving transform.", required=True)
     parser.add_argument("--output", metavar="FILE", required=True, help="Its ending gives the format.")
     parser.add_argument(
         "--to", choices=("fixed", "moving"), default="fixed",
@@ -35,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    check_outputs([options.output], [options.input, options.transform, options.reference, options.indices_of])
+    check_outputs(
+        [options.output], [options.input, *options.transform, options.reference, options.indices_of]
+    )
     transform = as_transform(options.transform)
     if {Path(path).suffix.lower() for path in (options.input, options.output)} & set(LANDMARK_SUFFIXES):
         check_landmark_format(options.output)
@@ -47,7 +51,7 @@ def run(options: argparse.Namespace) -> int:
             raise RegistrationError(
                 f"The output image needs a grid: give the {options.to} image as --reference."
             )
-        grid, image = read_grid(options.reference, "The reference image"), as_image(options.input)
+        grid, image = read_grid(options.reference, "The reference image"), as_image_file(options.input)
         check_image_format(options.output, grid, image)
         carried = carry_image(image, transform, grid, options.to, options.interpolation, options.background)
         write_image(carried, options.output)

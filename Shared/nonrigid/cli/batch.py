@@ -10,11 +10,12 @@ from contextlib import closing
 from pathlib import Path
 
 from ..files.filters import as_filter_bank
-from ..files.outputs import check_outputs, make_folder, write_text
-from ..files.tables import table_text
+from ..files.outputs import check_outputs, make_folder
 from ..settings import Settings
-from .batch_job import Job, Outcome
-from .batch_list import read_pairs
+from ..version import VERSION
+from .batch_folder import check_ownership, held, write_summary
+from .batch_job import Job, Outcome, withdraw
+from .batch_list import Pair, read_pairs, unused_columns
 from .batch_runners import run_locally, run_on_cluster
 from .console import BAD_INPUT, FAILED, complain, print_line, print_written, progress_bar
 from .options import add_coordinates, add_filters, add_settings, chosen_settings, count
@@ -54,11 +55,19 @@ def run(options: argparse.Namespace) -> int:
         for pair in pairs
     ]
     summary = Path(options.output, "summary.csv")
-    check_outputs(
-        [summary, *(path for job in jobs for path in (job.record, *job.outputs))],
-        {options.pairs, *(path for job in jobs for path in job.paths.values())},
-    )
+    with held(Path(options.output)):
+        check_outputs(
+            [summary, *(path for job in jobs for path in (job.record, *job.outputs))],
+            {options.pairs, *(path for job in jobs for path in job.paths.values())},
+        )
+        check_ownership(jobs, summary)
+        if unused := unused_columns(pairs):
+            print_line("Not read", f"the list's columns {', '.join(unused)}")
+        outcomes = _run_all(options, pairs, jobs, summary)
+    return _conclude([f"Line {pair.line} ({pair.name})" for pair in pairs], outcomes, summary)
 
+
+def _run_all(options: argparse.Namespace, pairs: list[Pair], jobs: list[Job], summary: Path) -> list[Outcome]:
     outcomes = [Outcome("pending")] * len(jobs)
     if options.scheduler:
         finishing = run_on_cluster(jobs, options.scheduler, options.threads)
@@ -67,28 +76,31 @@ def run(options: argparse.Namespace) -> int:
     try:
         with progress_bar() as show, closing(finishing):
             for done, (index, outcome) in enumerate(finishing, 1):
+                if outcome.verdict == "error":
+                    outcome = dataclasses.replace(outcome, set_aside=withdraw(jobs[index]))
                 outcomes[index] = outcome
                 show(f"Pair {done} of {len(jobs)}", done / len(jobs))
                 if not sys.stderr.isatty():
                     print(f"[{done}/{len(jobs)}] {pairs[index].name}: {outcome.verdict}", flush=True)
     finally:
         if any(outcome.verdict != "pending" for outcome in outcomes):
-            rows = [
-                [p.name, p.cells["fixed"], p.cells["moving"], *o.cells()] for p, o in zip(pairs, outcomes)
-            ]
-            write_text(
-                "\ufeff" + table_text([["name", "fixed", "moving", *Outcome.columns()], *rows]), summary
-            )
-    return _conclude([f"Line {pair.line} ({pair.name})" for pair in pairs], outcomes, summary)
+            write_summary(pairs, outcomes, summary)
+    return outcomes
 
 
 def _conclude(titles: list[str], outcomes: list[Outcome], summary: Path) -> int:
     counts = Counter(outcome.verdict for outcome in outcomes)
-    kept = sum(outcome.reused for outcome in outcomes)
+    kept = Counter(outcome.reused_from for outcome in outcomes if outcome.reused_from)
     print_line(
         "Pairs",
-        ", ".join(f"{n} {verdict}" for verdict, n in counts.items()) + f" ({kept} from an earlier run)",
+        ", ".join(f"{n} {verdict}" for verdict, n in counts.items())
+        + f" ({kept.total()} from an earlier run)",
     )
+    for version in sorted(kept.keys() - {VERSION}):
+        print_line("Kept", f"{kept[version]} from version {version}; a new folder gets them from {VERSION}")
+    for outcome in outcomes:
+        if outcome.set_aside:
+            print_line("Set aside", ", ".join(outcome.set_aside))
     print_written([summary])
     for title, outcome in zip(titles, outcomes):
         if outcome.verdict in ("error", "failed"):

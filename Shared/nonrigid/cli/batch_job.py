@@ -1,12 +1,11 @@
-"""One pair of a batch: its work, and the record that lets a later run keep the result."""
+"""One pair of a batch: its work, or the earlier result that still stands."""
 
 from __future__ import annotations
 
 import dataclasses
-import hashlib
-import json
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,20 +14,22 @@ from ..api.register import register
 from ..errors import RegistrationError, RegistrationWarning
 from ..evaluation.carrying import carry_image
 from ..files.image_writing import write_image
-from ..files.outputs import write_text, write_together
-from ..files.paths import PathLike, existing, explained, parts_of
+from ..files.outputs import staged_together
+from ..files.paths import existing, parts_of
 from ..files.transforms import write_transform
 from ..parallel import workers
 from ..report.page import write_report
 from ..version import VERSION
+from .batch_record import Record, digest, set_aside
 from .inputs import TITLES, Inputs
-
-RECORD_FORMAT = 1
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A row of the summary. `verdict` is a registration's status, "error" or "pending"."""
+    """A row of the summary. `verdict` is a registration's status, "error" or "pending".
+
+    `reused_from` is the version whose result was kept. `set_aside` names files that made way for this one.
+    """
 
     verdict: str
     transform: str = ""
@@ -38,11 +39,12 @@ class Outcome:
     tre_maximum: float | None = None
     tre_independent: bool | None = None
     message: str = ""
-    reused: bool = False
+    reused_from: str = ""
+    set_aside: tuple[str, ...] = ()
 
     @classmethod
     def columns(cls) -> list[str]:
-        return [field.name for field in dataclasses.fields(cls) if field.name != "reused"]
+        return [f.name for f in dataclasses.fields(cls) if f.name not in ("reused_from", "set_aside")]
 
     def cells(self) -> list[object]:
         values = [getattr(self, column) for column in self.columns()]
@@ -73,54 +75,43 @@ def run_job(job: Job, threads: int) -> Outcome:
     try:
         with workers(threads), warnings.catch_warnings():
             warnings.simplefilter("ignore", RegistrationWarning)
-            recipe = _recipe(job)
-            return _recorded(job, recipe) or _registered(job, recipe)
+            recipe, earlier = _recipe(job), Record.read(job.record)
+            if earlier and earlier.follows(recipe) and all(map(earlier.vouches_for, job.outputs)):
+                kept = {key: value for key, value in earlier.outcome.items() if key in Outcome.columns()}
+                return Outcome(**kept, reused_from=earlier.recipe["version"])
+            return _registered(job, recipe, earlier)
     except RegistrationError as error:
         return Outcome("error", message=str(error))
     except Exception as error:
         return Outcome("error", message=f"The registration ended with {error!r}.")
 
 
+def withdraw(job: Job) -> tuple[str, ...]:
+    """After an error, set aside the pair's earlier result, unless it came from these very inputs."""
+    earlier = Record.read(job.record)
+    with suppress(RegistrationError):
+        if earlier and earlier.follows(_recipe(job)):
+            return ()
+    return set_aside(_earlier_files(job, earlier))
+
+
+def _earlier_files(job: Job, earlier: Record | None) -> list[Path]:
+    recorded = [job.record.with_name(name) for name in (earlier.outputs if earlier else ())]
+    return [path for path in dict.fromkeys([*job.outputs, *recorded, job.record]) if path.exists()]
+
+
 def _recipe(job: Job) -> dict[str, Any]:
     """All that the result depends on. Files count by content, so that a study can be moved or copied."""
     for role in {"fixed", "moving"} - job.paths.keys():
         raise RegistrationError(f"The {role} cell is empty: give an image.")
-    inputs = {key: _digest(parts_of(existing(path, f"The {TITLES[key]}"))) for key, path in job.paths.items()}
+    inputs = {key: digest(parts_of(existing(path, f"The {TITLES[key]}"))) for key, path in job.paths.items()}
     return {"version": VERSION, "settings": job.settings, "coordinates": job.coordinates, "inputs": inputs}
 
 
-def _digest(files: Iterable[PathLike]) -> str:
-    whole = hashlib.sha256()
-    for path in files:
-        with explained(f"The file '{path}' cannot be read", "check it"), open(path, "rb") as file:
-            whole.update(hashlib.file_digest(file, "sha256").digest())
-    return whole.hexdigest()
-
-
-def _recorded(job: Job, recipe: dict[str, Any]) -> Outcome | None:
-    """The earlier outcome, if it came from the same recipe and its files are as it left them."""
-    try:
-        record = json.loads(job.record.read_text(encoding="utf-8"))
-        same = record["format"] == RECORD_FORMAT and record["recipe"] == recipe
-        if same and all(record["outputs"][path.name] == _digest([path]) for path in job.outputs):
-            return Outcome(**record["outcome"] | {"reused": True})
-    except (OSError, ValueError, LookupError, TypeError, RegistrationError):
-        pass
-    return None
-
-
-def _registered(job: Job, recipe: dict[str, Any]) -> Outcome:
+def _registered(job: Job, recipe: dict[str, Any], earlier: Record | None) -> Outcome:
     inputs = Inputs.read(job.paths, job.coordinates)
     result = register(**inputs.registration_keywords, **job.settings)
     evaluation = inputs.evaluate(result, thoroughly=".html" in job.suffixes)
-    writers = {
-        ".h5": lambda path: write_transform(result.transform, path),
-        ".html": lambda path: write_report(path, evaluation, names=inputs.names),
-        ".nrrd": lambda path: write_image(
-            carry_image(inputs.images["moving"], result.transform, result.fixed_grid), path
-        ),
-    }
-    write_together((path, writers[path.suffix]) for path in job.outputs)
     outcome = Outcome(
         result.verdict.status,
         job.outputs[0].name,
@@ -135,12 +126,27 @@ def _registered(job: Job, recipe: dict[str, Any]) -> Outcome:
             tre_maximum=after.maximum,
             tre_independent=after.independent,
         )
-    outputs = {path.name: _digest([path]) for path in job.outputs}
-    record = {
-        "format": RECORD_FORMAT,
-        "recipe": recipe,
-        "outputs": outputs,
-        "outcome": dataclasses.asdict(outcome),
+    writers: dict[str, Callable[[Path], object]] = {
+        ".h5": lambda path: write_transform(result.transform, path),
+        ".html": lambda path: write_report(path, evaluation, names=inputs.names),
+        ".nrrd": lambda path: write_image(
+            carry_image(inputs.files["moving"], result.transform, result.fixed_grid), path
+        ),
     }
-    write_text(json.dumps(record, indent=2), job.record)
-    return outcome
+    with staged_together([*job.outputs, job.record]) as (*drafts, record):
+        for draft in drafts:
+            writers[draft.suffix](draft)
+        digests = {draft.name: digest([draft]) for draft in drafts}
+        row = {key: getattr(outcome, key) for key in Outcome.columns()}
+        Record(recipe, digests, row, list(map(str, result.decisions))).write(record)
+        moved = set_aside(
+            [path for path in _earlier_files(job, earlier) if not _is_superseded(path, job, earlier)]
+        )
+    return dataclasses.replace(outcome, set_aside=moved)
+
+
+def _is_superseded(path: Path, job: Job, earlier: Record | None) -> bool:
+    """Whether this version wrote the file, nobody has changed it, and a new one takes its place."""
+    if not earlier or earlier.recipe["version"] != VERSION:
+        return False
+    return path == job.record or (path in job.outputs and earlier.vouches_for(path))

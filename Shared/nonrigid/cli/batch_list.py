@@ -6,17 +6,23 @@ import difflib
 import hashlib
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import RegistrationError
 from ..files.paths import read_text, suffix_of
-from ..files.tables import check_width, find_table
+from ..files.tables import Row, check_width, find_table
+from ..settings import ABOUT
 
 FILE_COLUMNS = (
     "fixed", "moving", "fixed_mask", "moving_mask", "fixed_points", "moving_points", "fixed_guides",
     "moving_guides", "initial_transform",
 )  # fmt: skip
+_KINDS = {
+    "mask": "ma?sk|roi", "points": "point|landmark|fiducial|pts", "guides": "guid",
+    "transform": "init|start|transform|xfm|tfm",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ def read_pairs(path: str) -> list[Pair]:
             f"{name} has no pairs: give it the columns fixed and moving, and a row for each."
         )
     header = [_column(title) for title in table[0]]
-    _check_header(header, name)
+    _check_header(header, table[1], name)
     pairs: dict[str, Pair] = {}
     for row in table[1]:
         if row.cells[0].startswith("#") and not row.cell(max(header.index("fixed"), header.index("moving"))):
@@ -56,22 +62,45 @@ def read_pairs(path: str) -> list[Pair]:
     return list(pairs.values())
 
 
+def unused_columns(pairs: Sequence[Pair]) -> list[str]:
+    """The user's own columns."""
+    titles = dict.fromkeys(title for pair in pairs for title in pair.cells)
+    return [title for title in titles if title not in ("", "name", *FILE_COLUMNS)]
+
+
 def _column(title: str) -> str:
     key = re.sub(r"[\s_-]+", "_", title)
-    return key.replace("_landmarks", "_points").removesuffix("_image").removesuffix("_volume")
+    ours = key.replace("_landmarks", "_points").removesuffix("_image").removesuffix("_volume")
+    return ours if ours in FILE_COLUMNS else key
 
 
-def _check_header(header: list[str], name: str) -> None:
-    """Other columns are the user's own, but one that is nearly ours must not be passed over."""
-    for column in header:
-        if column in FILE_COLUMNS and header.count(column) > 1:
-            raise RegistrationError(f"{name} has two columns named {column}: keep one.")
-        likeness = 0.4 if column in ("mask", "masks", "landmarks", "points", "guides") else 0.85
-        meant = difflib.get_close_matches(column.replace("landmarks", "points"), FILE_COLUMNS, 1, likeness)
-        if meant and column not in FILE_COLUMNS and meant[0] not in header:
+def _check_header(header: list[str], rows: Sequence[Row], name: str) -> None:
+    """Other columns are the user's own, but one that seems meant for us must not be passed over."""
+    absent = [column for column in FILE_COLUMNS if column not in header]
+    for k, column in enumerate(header):
+        if column in FILE_COLUMNS:
+            if header.count(column) > 1:
+                raise RegistrationError(f"{name} has two columns named {column}: keep one.")
+        elif column in ("method", "preset") or (column in ABOUT and "_" in column):
             raise RegistrationError(
-                f"{name} has a column '{column}': rename it to {meant[0]} if that is meant."
+                f"{name} has a column '{column}', but settings hold for a whole batch: "
+                f"give --{column.replace('_', '-')}, and remove or rename the column."
             )
+        elif meant := _meant(column, [row.cell(k) for row in rows], absent):
+            raise RegistrationError(
+                f"{name} has a column '{column}': rename it to {' or '.join(meant)} if that is meant, "
+                "and else to something unlike that."
+            )
+
+
+def _meant(column: str, cells: Sequence[str], candidates: Sequence[str]) -> list[str]:
+    """Our columns that `column` nearly spells, or whose kind of file it names and holds."""
+    spelled = difflib.get_close_matches(column.replace("landmarks", "points"), candidates, 1, 0.85)
+    if spelled or not any(re.search(r"[/\\].*[a-z]|\.[a-z]\w*$", cell, re.IGNORECASE) for cell in cells):
+        return spelled
+    kinds = tuple(kind for kind, words in _KINDS.items() if re.search(words, column))
+    other = "moving" if "fix" in column else "fixed" if "mov" in column else "neither"
+    return [each for each in candidates if each.endswith(kinds) and not each.startswith(other)]
 
 
 def _located(cell: str, folder: Path) -> str:

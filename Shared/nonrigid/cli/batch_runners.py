@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+import queue
 import signal
 import threading
 from collections import Counter, deque
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import Any
 
 from ..errors import RegistrationError
+from ..files.paths import explained
 from ..parallel import available_cores
 from .batch_job import Job, Outcome, run_job
+from .console import notify
 
 Finishing = Generator[tuple[int, Outcome], None, None]
 _MOST_PROCESSES = 8  # by default: each may need a gigabyte
 _ATTEMPTS = 2
+_PATIENCE = 2  # seconds without a result before the cluster is asked for its workers
 _DIED = Outcome(
     "error", message="Its worker died repeatedly, most likely for want of memory: run fewer at a time."
 )
@@ -59,7 +64,7 @@ def run_locally(jobs: Sequence[Job], processes: int | None, threads: int | None)
 def run_on_cluster(jobs: Sequence[Job], address: str, threads: int | None) -> Finishing:
     """Dask itself moves the jobs of a worker that dies."""
     try:
-        from distributed import Client, KilledWorker, as_completed
+        from distributed import Client, KilledWorker
     except ImportError:
         raise RegistrationError(
             "--scheduler needs Dask: install it with `pip install 'dask[distributed]'`."
@@ -70,7 +75,7 @@ def run_on_cluster(jobs: Sequence[Job], address: str, threads: int | None) -> Fi
         raise RegistrationError(f"No Dask scheduler answers at '{address}': check the address.") from None
     with client:
         indices = {client.submit(run_job, job, threads or 1, pure=False): k for k, job in enumerate(jobs)}
-        for future in as_completed(indices, loop=client.loop):
+        for future in _completed(client, indices):
             try:
                 outcome = future.result()
             except KilledWorker:
@@ -80,6 +85,25 @@ def run_on_cluster(jobs: Sequence[Job], address: str, threads: int | None) -> Fi
                     "error", message=f"The cluster could not run it ({error!r}): check its workers."
                 )
             yield indices[future], outcome
+
+
+def _completed(client: Any, futures: Collection[Any]) -> Iterator[Any]:
+    """The futures as they finish. Workers may wait in a queue for hours, so a lack of them is only said."""
+    finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    left, staffed = len(futures), True
+    while left:
+        try:
+            future = finished.get(timeout=_PATIENCE)
+        except queue.Empty:
+            with explained("The Dask scheduler no longer answers", "start it, and run the batch again"):
+                was_staffed, staffed = staffed, bool(client.nthreads())
+            if was_staffed and not staffed:
+                notify("The cluster has no workers: start some, or press Ctrl+C. Waiting for them.")
+        else:
+            left -= 1
+            yield future
 
 
 def _end_with(lifeline: Connection) -> None:

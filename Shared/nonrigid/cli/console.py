@@ -18,7 +18,11 @@ _BAR = "{desc:<24.24} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
 
 def complain(message: str) -> None:
-    print("nonrigid: error:", " ".join(message.splitlines()), file=sys.stderr)
+    notify(f"error: {message}")
+
+
+def notify(message: str) -> None:
+    print("nonrigid:", " ".join(message.splitlines()), file=sys.stderr, flush=True)
 
 
 def exit_status(verdict: Verdict | None) -> int:
@@ -83,6 +87,12 @@ def print_written(paths: Iterable[PathLike | None]) -> None:
 def print_result(result: Result) -> None:
     settings = result.settings
     print_line("Registered", f"in {result.seconds:.1f} s, method {settings.method}, preset {settings.preset}")
+    print_decisions(result)
+
+
+def print_decisions(result: Result, title: str = "Decided") -> None:
+    for k, decision in enumerate(result.decisions):
+        print_line("" if k else title, decision)
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
@@ -110,6 +120,8 @@ def print_evaluation(evaluation: Evaluation) -> None:
             text += f", surface distance mean {overlap.mean_distance:.2f} mm, "
             text += f"95th percentile {overlap.p95_distance:.2f}"
         print_line(f"Label {name}", text)
+    if evaluation.unpaired_segments:
+        print_line("Left out", f"{', '.join(evaluation.unpaired_segments)} (no segment of that name in both)")
 
 
 def print_left_out(labels: tuple[str, ...]) -> None:

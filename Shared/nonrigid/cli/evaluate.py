@@ -9,14 +9,17 @@ from ..errors import RegistrationError
 from ..files.outputs import check_outputs, write_together
 from ..files.transforms import as_transform
 from .console import exit_status, print_evaluation, print_written
-from .inputs import Inputs, given_paths
+from .inputs import Inputs, files_of, given_paths
 from .options import add_pair, add_quality
 from .products import add_products, check_products, output_paths, product_writers
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "transform", metavar="TRANSFORM", help="A fixed-to-moving ITK transform or displacement field."
+        "transform",
+        metavar="TRANSFORM",
+        nargs="+",
+        help="A fixed-to-moving ITK transform or field, or a chain of them.",
     )
     parser.add_argument("--fixed", metavar="IMAGE", help="Gives the Jacobian, displacement and round trip.")
     parser.add_argument("--moving", metavar="IMAGE", help="With --fixed, gives the verdict.")
@@ -29,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     paths, outputs = given_paths(vars(options)), output_paths(options)
-    check_outputs(outputs, paths.values())
+    check_outputs(outputs, files_of(paths))
     transform = as_transform(options.transform)
     inputs = Inputs.read(paths, options.coordinates)
     if not (outputs or paths.keys() & {"fixed", "fixed_points", "fixed_labels"}):

@@ -8,7 +8,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..errors import RegistrationError, RegistrationWarning
 from ..parallel import workers
@@ -17,6 +17,21 @@ from . import apply, batch, demo, evaluate, register, represent, sequence, train
 from .console import BAD_INPUT, BAD_USAGE, INTERRUPTED, complain, library_messages_held
 
 COMMANDS = (register, apply, tre, evaluate, sequence, batch, train, represent, demo)
+
+
+class _Store(argparse._StoreAction):
+    """A later setting overrides an earlier one, but no file is passed over."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        options: argparse.Namespace,
+        value: Any,
+        option: str | None = None,
+    ) -> None:
+        if self.metavar in ("FILE", "IMAGE", "FOLDER") and getattr(options, self.dest) not in (None, value):
+            parser.error(f"{option} is given twice, and takes one {str(self.metavar).lower()}")
+        super().__call__(parser, options, value, option)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -34,6 +49,7 @@ def build_parser() -> argparse.ArgumentParser:
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )
+        command.register("action", None, _Store)
         module.add_arguments(command)
         command.add_argument(
             "--threads", type=int, metavar="N", help="The most threads to use (default: all)."

@@ -57,6 +57,12 @@ def add_pair(parser: argparse._ActionsContainer, kind: str, help: str) -> None:
         parser.add_argument(f"--{role}-{kind}", metavar="FILE", help=help.format(role))
 
 
+def add_chain(parser: argparse._ActionsContainer, option: str, help: str, required: bool = False) -> None:
+    """An option that may be repeated, for a chain of transforms."""
+    help += " Repeat it for a chain, starting at the fixed image."
+    parser.add_argument(option, metavar="FILE", action="append", required=required, help=help)
+
+
 def add_coordinates(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--coordinates",
@@ -73,7 +79,7 @@ def add_interpolation(parser: argparse._ActionsContainer) -> None:
     )  # fmt: skip
     parser.add_argument(
         "--background", type=float, metavar="VALUE",
-        help="The value outside the image (default: 0, or its least value if that is negative).",
+        help="The value outside the image (default: air for CT, a negative surround if it has one, else 0).",
     )  # fmt: skip
 
 

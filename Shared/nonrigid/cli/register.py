@@ -13,8 +13,16 @@ from ..files.outputs import check_outputs, write_together
 from ..files.transforms import check_transform_format, write_transform
 from ..transforms.resampling import check_background
 from .console import exit_status, print_evaluation, print_result, print_written, registration_bar
-from .inputs import Inputs, given_paths
-from .options import add_filters, add_interpolation, add_pair, add_quality, add_settings, chosen_settings
+from .inputs import Inputs, files_of, given_paths
+from .options import (
+    add_chain,
+    add_filters,
+    add_interpolation,
+    add_pair,
+    add_quality,
+    add_settings,
+    chosen_settings,
+)
 from .products import Writers, add_products, check_products, output_paths, product_writers
 
 
@@ -31,9 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     steering = parser.add_argument_group("steering")
     add_pair(steering, "mask", "Compare only where this image, in the {} image's space, is not 0.")
     add_pair(steering, "guides", "Landmarks in the {} image that guide the registration.")
-    steering.add_argument(
-        "--initial-transform", metavar="FILE", help="A fixed-to-moving transform to start from."
-    )
+    add_chain(steering, "--initial-transform", "A fixed-to-moving transform to start from.")
     add_filters(steering)
     add_quality(parser)
     add_settings(parser)
@@ -41,15 +47,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     settings, paths, outputs = chosen_settings(options), given_paths(vars(options)), output_paths(options)
-    check_outputs(outputs, paths.values())
+    check_outputs(outputs, files_of(paths))
     if options.output_transform:
         check_transform_format(options.output_transform)
     inputs = Inputs.read(paths, options.coordinates)
-    grid, moving = inputs.images["fixed"].grid, inputs.images["moving"]
+    grid, moving = inputs.images["fixed"].grid, inputs.files["moving"]
     check_products(options, inputs)
     if options.output_volume:
         check_image_format(options.output_volume, grid, moving)
-        check_background(moving, options.background)
+        check_background(moving.images[0], options.background)
 
     with registration_bar() as progress:
         result = register(**inputs.registration_keywords, progress=progress, **settings)
@@ -65,7 +71,11 @@ def run(options: argparse.Namespace) -> int:
     write_together(writers + product_writers(options, inputs, evaluation))
 
     if options.json:
-        made = {"seconds": result.seconds, "settings": dataclasses.asdict(result.settings)}
+        made = {
+            "seconds": result.seconds,
+            "settings": dataclasses.asdict(result.settings),
+            "decisions": list(map(str, result.decisions)),
+        }
         print(json.dumps(evaluation.to_dict() | made, indent=2))
     else:
         print_result(result)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from functools import partial
 
 from ..api.sequence import register_sequence
 from ..errors import RegistrationError
-from ..evaluation.carrying import carry_image
-from ..files.image_writing import check_sequence_format, write_frames
-from ..files.images import read_frames
+from ..files.image_file import ImageFile
+from ..files.image_writing import check_image_format, write_image
+from ..files.images import read_sequence
 from ..files.outputs import check_outputs, make_folder, write_together
 from ..files.transforms import write_transform
 from ..transforms.resampling import check_background
-from .console import FAILED, complain, print_line, print_written, registration_bar
+from .console import FAILED, complain, print_decisions, print_line, print_written, registration_bar
 from .options import add_filters, add_interpolation, add_settings, chosen_settings, count
 from .products import Writers
 
@@ -36,11 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     settings = chosen_settings(options)
     files = {key: getattr(options, key) for key in ("fixed_mask", "filters", "moving_filters")}
-    frames = read_frames(options.frames)
+    sequence = read_sequence(options.frames)
+    frames = sequence.in_colour().images
     if options.reference >= len(frames):
         raise RegistrationError(f"The reference is frame {options.reference}: give 0 to {len(frames) - 1}.")
     if options.output_volume:
-        check_sequence_format(options.output_volume, frames[0])
+        check_image_format(options.output_volume, sequence.grid, sequence)
         check_background(frames[0], options.background)
     folder = make_folder(options.output)
     paths = [str(folder / f"frame_{k:03}.h5") for k in range(len(frames))]
@@ -48,22 +50,26 @@ def run(options: argparse.Namespace) -> int:
 
     with registration_bar() as progress:
         results = register_sequence(frames, options.reference, progress=progress, **files, **settings)
-    aligned = (
-        carry_image(frame, result.transform, frame.grid, "fixed", options.interpolation, options.background)
-        for frame, result in zip(frames, results)
-    )
+
+    def aligned() -> ImageFile:
+        sampling = sequence.grid, options.interpolation, options.background
+        moved = [
+            replace(sequence, images=[image]).resampled(result.transform, *sampling)
+            for image, result in zip(sequence.images, results)
+        ]
+        return replace(moved[0], images=[file.images[0] for file in moved])
+
     writers: Writers = [
         (path, partial(write_transform, result.transform)) for path, result in zip(paths, results)
     ]
-    write_together(
-        [*writers, (options.output_volume, lambda path: write_frames(list(aligned), path, options.frames))]
-    )
+    write_together([*writers, (options.output_volume, lambda path: write_image(aligned(), path))])
 
     for k, result in enumerate(results):
         print_line(
             f"Frame {k}",
             "reference" if k == options.reference else f"{result.seconds:.1f} s, {result.verdict}",
         )
+        print_decisions(result, "")
     print_written([f"{paths[0]} to {paths[-1]}", options.output_volume])
     failed = [str(k) for k, result in enumerate(results) if result.verdict.status == "failed"]
     if failed:

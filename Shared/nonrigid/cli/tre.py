@@ -9,7 +9,7 @@ from ..evaluation.tre import tre
 from ..files.images import read_grid
 from .console import print_left_out, print_line
 from .inputs import given_paths, read_guides, read_point_lists
-from .options import add_coordinates, add_json, add_pair
+from .options import add_chain, add_coordinates, add_json, add_pair
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "fixed_points", metavar="FIXED_POINTS", help=".mrk.json, .fcsv, CSV, TSV or elastix points."
     )
     parser.add_argument("moving_points", metavar="MOVING_POINTS", help="The same points in the moving image.")
-    parser.add_argument("--transform", metavar="FILE", help="A fixed-to-moving transform (default: none).")
+    add_chain(parser, "--transform", "A fixed-to-moving transform (default: none).")
     add_coordinates(parser)
     for role in ("fixed", "moving"):
         parser.add_argument(

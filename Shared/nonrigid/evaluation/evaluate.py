@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -13,15 +12,14 @@ from ..api.result import Result
 from ..errors import RegistrationError
 from ..files.images import ImageSource, as_image
 from ..files.landmarks import PointSource, as_landmarks
+from ..files.structures import StructureSource, as_structures
 from ..files.transforms import TransformSource, as_transform
 from ..images.image import Image
 from ..pairs.verdict import Verdict, judge
 from ..transforms.chain import Transform
 from .deformation import Deformation, measure_deformation
-from .overlap import Overlap, Structures, measure_overlap
+from .overlap import Overlap, measure_overlap, unpaired_segments
 from .tre import TRE, tre
-
-StructureSource: TypeAlias = ImageSource | Mapping[str, ImageSource]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +37,7 @@ class Evaluation:
     tre: TRE | None
     overlap_before: dict[str, Overlap]
     overlap: dict[str, Overlap]
+    unpaired_segments: tuple[str, ...] = dataclasses.field(default=(), kw_only=True)
 
     @property
     def stray_landmarks(self) -> str:
@@ -64,6 +63,7 @@ class Evaluation:
             "stray_landmarks": self.stray_landmarks,
             "overlap_before": {name: dataclasses.asdict(o) for name, o in self.overlap_before.items()},
             "overlap": {name: dataclasses.asdict(o) for name, o in self.overlap.items()},
+            "unpaired_segments": list(self.unpaired_segments),
         }
 
 
@@ -90,7 +90,8 @@ def evaluate(
     fixed_points, moving_points, guides
         As for `tre`.
     fixed_labels, moving_labels
-        Two label maps, or two dictionaries of masks by segment name, for Dice and surface distances.
+        For Dice and surface distances: two label maps, paired by value, or two .seg.nrrd files or
+        dictionaries of masks, paired by name.
     fixed_mask, moving_mask
         They limit the verdict; the fixed mask limits the deformation's statistics too.
     inverse
@@ -124,8 +125,10 @@ def evaluate(
         )
         errors = [tre(*points, transforms[0]), tre(*points, chain, guides=guides)]
     overlaps: list[dict[str, Overlap]] = [{}, {}]
+    unpaired: tuple[str, ...] = ()
     if fixed_labels is not None and moving_labels is not None:
-        structures = _structures(fixed_labels, "fixed", chain), _structures(moving_labels, "moving", chain)
+        structures = as_structures(fixed_labels, moving_labels, chain.ndim)
+        unpaired = unpaired_segments(*structures)
         overlaps = [measure_overlap(*structures, each) for each in transforms]
     verdict = result.verdict if result else None
     if verdict is None and fixed and moving:
@@ -145,6 +148,7 @@ def evaluate(
         errors[1],
         overlaps[0],
         overlaps[1],
+        unpaired_segments=unpaired,
     )
 
 
@@ -155,11 +159,3 @@ def _image(source: ImageSource, name: str, transform: Transform) -> Image:
             f"{name} is {image.grid.ndim}D and the transform {transform.ndim}D: use inputs of one dimension."
         )
     return image
-
-
-def _structures(source: StructureSource, role: str, transform: Transform) -> Structures:
-    if isinstance(source, Mapping):
-        return {
-            name: _image(mask, f"The {role} segment '{name}'", transform) for name, mask in source.items()
-        }
-    return _image(source, f"The {role} label map", transform)

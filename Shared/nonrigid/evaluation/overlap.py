@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
 from ..errors import RegistrationError
+from ..files.structures import Structures, check_structures
 from ..images.grid import Grid
 from ..images.image import Image
 from ..limits import check_voxels
@@ -16,8 +16,6 @@ from ..parallel import parallel_map
 from ..transforms.chain import Transform
 from ..transforms.resampling import resample
 
-# A label map, or a mask for each named segment; segments may overlap and have grids of their own.
-Structures = Image | Mapping[str, Image]
 _MOST_LABELS = 5000
 _SEGMENT_MARGIN = 3  # in voxels, for what the deformation does between the probes
 _NO_VOXELS = np.empty(0, np.intp)
@@ -37,23 +35,18 @@ _NO_OVERLAP = Overlap(0.0, None, None)
 
 def measure_overlap(fixed: Structures, moving: Structures, transform: Transform) -> dict[str, Overlap]:
     """The overlap of each label within the fixed label map, or of each segment that both name."""
-    if isinstance(fixed, Image) and isinstance(moving, Image):
-        for image, role in ((fixed, "fixed"), (moving, "moving")):
-            check_labels(image, f"The {role} label map")
+    check_structures(fixed, moving)
+    if isinstance(fixed, Image) or isinstance(moving, Image):
+        assert isinstance(fixed, Image) and isinstance(moving, Image)
         return {str(label): overlap for label, overlap in _compare(fixed, moving, transform).items()}
-    if isinstance(fixed, Image) or isinstance(moving, Image) or not fixed.keys() & moving.keys():
-        raise RegistrationError("The fixed and moving segments share no name: give partners the same name.")
     return {name: _compare_segments(fixed[name], moving[name], transform) for name in fixed if name in moving}
 
 
-def check_labels(image: Image, name: str) -> None:
-    array = image.array
-    if image.is_vector or (array.dtype.kind not in "biu" and not np.array_equal(array, np.round(array))):
-        raise RegistrationError(
-            f"{name} holds colours or fractions: give one whole number for each structure."
-        )
-    if not array.any():
-        raise RegistrationError(f"{name} is empty: choose another.")
+def unpaired_segments(fixed: Structures, moving: Structures) -> tuple[str, ...]:
+    """The names that only one side has, which `measure_overlap` leaves out."""
+    if isinstance(fixed, Image) or isinstance(moving, Image):
+        return ()
+    return tuple(name for name in (*fixed, *moving) if (name in fixed) != (name in moving))
 
 
 def _compare_segments(fixed: Image, moving: Image, transform: Transform) -> Overlap:

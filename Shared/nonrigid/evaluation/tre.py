@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..files.landmarks import PointSource, as_landmarks
 from ..files.transforms import TransformSource, as_transform
 from ..landmarks import Pairs, pair_landmarks
+from .carrying import map_landmarks
 
 _SAME_POINT = 1e-3  # in millimetres, which allows for the rounding in a file
 
@@ -92,7 +93,7 @@ def tre(
     fixed = as_landmarks(fixed_points, "The fixed landmark list")
     moving = as_landmarks(moving_points, "The moving landmark list")
     pairs = pair_landmarks(fixed, moving, chain.ndim if chain else None)
-    mapped = chain.map_points(pairs.fixed) if chain else pairs.fixed
+    mapped = map_landmarks(chain, pairs.fixed, fixed.name) if chain else pairs.fixed
     guided = np.zeros(len(mapped), bool)
     for points, guiding in zip((pairs.fixed, pairs.moving), guides or ()):
         for guide in np.asarray(guiding, float):

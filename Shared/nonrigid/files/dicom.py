@@ -1,4 +1,4 @@
-"""A folder of DICOM slices as one volume."""
+"""A folder of DICOM slices, or a file of DICOM frames, as one volume."""
 
 from __future__ import annotations
 
@@ -13,18 +13,41 @@ from ..images.grid import Grid
 from ..images.image import Image
 from ..limits import check_voxels
 from ..parallel import parallel_map
+from .dicom_frames import read_slices
+from .image_file import ImageFile
+from .itk import itk_path
 from .paths import explained, parts_of
 
 _POSITION_TOLERANCE = 0.1  # in slices; scanners round the positions that they record
 
 
+def is_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        marked = file.read(132)[128:] == b"DICM"  # older files lack the mark
+    return marked or sitk.ImageFileReader.GetImageIOFromFileName(itk_path(path)) == "GDCMImageIO"
+
+
+def read_dicom_file(path: Path, name: str) -> ImageFile:
+    slices, index = read_slices(path, name)
+    image = _stacked(slices, name)
+    if index is None:
+        return ImageFile([image])
+    return ImageFile([Image(frame[None], image.grid.crop([slice(1)])) for frame in image.array], index)
+
+
 def read_dicom_folder(folder: Path, name: str) -> Image:
-    """The folder's only series. A tilted gantry gives a sheared grid."""
+    """The folder's only series."""
     with explained(f"{name} cannot be read", "give a folder with one whole DICOM series"):
         files = _series_files(folder, name)
-        first = _read_slice(files[0], name)
-        check_voxels((len(files), *first.grid.shape), name)
-        slices = [first, *parallel_map(lambda file: _read_slice(file, name), files[1:])]
+    first = _read_slices(files[0], name)
+    check_voxels((len(files), len(first), *first[0].grid.shape), name)
+    others = parallel_map(lambda file: _read_slices(file, name), files[1:])
+    return _stacked([image for images in (first, *others) for image in images], name)
+
+
+def _stacked(slices: list[Image], name: str) -> Image:
+    """The slices in the order of their positions. A tilted gantry gives a sheared grid."""
+    first = slices[0]
     if len(slices) == 1:
         return first
     if first.grid.shape[0] > 1 or any(
@@ -33,7 +56,7 @@ def read_dicom_folder(folder: Path, name: str) -> Image:
         for s in slices
     ):
         raise RegistrationError(
-            f"{name} holds {len(files)} images that are not slices of one volume: put one volume in a folder."
+            f"{name} holds {len(slices)} images that are not slices of one volume: export one volume alone."
         )
     normal = np.cross(first.grid.axes[:, 2], first.grid.axes[:, 1])
     slices.sort(key=lambda s: float(s.grid.origin @ normal))
@@ -45,8 +68,8 @@ def read_dicom_folder(folder: Path, name: str) -> Image:
 
 def _series_files(folder: Path, name: str) -> list[str]:
     series = {
-        uid: sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder), uid)
-        for uid in sitk.ImageSeriesReader.GetGDCMSeriesIDs(str(folder))
+        uid: sitk.ImageSeriesReader.GetGDCMSeriesFileNames(itk_path(folder), uid)
+        for uid in sitk.ImageSeriesReader.GetGDCMSeriesIDs(itk_path(folder))
     }
     if not series:
         raise RegistrationError(f"{name} is a folder with no DICOM images: give the folder of the slices.")
@@ -80,9 +103,12 @@ def _storage_class(path: Path) -> bytes | None:
     return found[1] if found else None
 
 
-def _read_slice(file: str, name: str) -> Image:
-    with explained(f"{name} has a slice that cannot be read, '{Path(file).name}'", "copy it again"):
-        return Image.from_sitk(sitk.ReadImage(file, imageIO="GDCMImageIO"))
+def _read_slices(file: str, name: str) -> list[Image]:
+    name = f"{name}, in its file '{Path(file).name}',"
+    slices, index = read_slices(file, name)
+    if index:
+        raise RegistrationError(f"{name} holds a film: give that file and not its folder.")
+    return slices
 
 
 def _slice_step(origins: np.ndarray, name: str) -> np.ndarray:
@@ -91,7 +117,7 @@ def _slice_step(origins: np.ndarray, name: str) -> np.ndarray:
     if positions < len(origins):
         raise RegistrationError(
             f"{name} has {len(origins)} slices at {positions} positions, so several frames or copies: "
-            "put one frame in a folder of its own."
+            "export one frame alone."
         )
     step = (origins[-1] - origins[0]) / (len(origins) - 1)
     strays = origins - origins[0] - np.outer(range(len(origins)), step)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +12,22 @@ import SimpleITK as sitk
 from ..errors import RegistrationError
 from ..images.grid import Grid
 from ..images.image import Image
-from ..transforms.resampling import is_label_map
-from .outputs import staged, writing
+from ..transforms.pixel_values import is_label_map
+from .image_file import ImageFile
+from .images import as_image, as_image_file
+from .itk import has_drifted, itk_path, read_header, read_voxels, to_sitk
+from .nrrd import write_list
+from .outputs import check_room, staged, writing
 from .paths import PathLike, suffix_of
+from .pictures import LOSSY_SUFFIXES, PICTURE_SUFFIXES, pixel_grid, write_picture
+from .tiff import TIFF_SUFFIXES
 
 VOLUME_SUFFIXES = (".nrrd", ".nhdr", ".nii", ".nii.gz", ".mha", ".mhd")
-_LOSSY_SUFFIXES = (".jpg", ".jpeg")
-_IMAGE_SUFFIXES = (*VOLUME_SUFFIXES, ".png", ".tif", ".tiff", ".bmp", *_LOSSY_SUFFIXES)
+_IMAGE_SUFFIXES = (*VOLUME_SUFFIXES, *TIFF_SUFFIXES, *PICTURE_SUFFIXES)
 
 
-def check_image_format(path: PathLike, grid: Grid, like: Image | None = None) -> None:
-    """Refuse a format that would alter `grid`, or pixels like those of `like` (by default float32).
+def check_image_format(path: PathLike, grid: Grid, like: Image | ImageFile | None = None) -> None:
+    """Refuse a format that would alter `grid`, or contents like those of `like` (by default float32).
 
     Formats differ in many ways, so this writes a few voxels and sees what comes back.
     """
@@ -31,74 +36,111 @@ def check_image_format(path: PathLike, grid: Grid, like: Image | None = None) ->
         raise RegistrationError(
             f"The output '{path}' names no image format: use {', '.join(_IMAGE_SUFFIXES)}."
         )
-    pixel = like.array[(0,) * like.grid.ndim] if like else np.float32(0)
-    corner = grid.crop([slice(3)] * grid.ndim)
+    file = as_image_file(like) if like else None
+    if file:
+        _check_list(file, path)
+    pixel = np.asarray(file.images[0].array[(0,) * file.grid.ndim] if file else np.float32(0))
+    pixel = pixel if file is None or file.palette is None else file.palette[0]
+    corner = grid.crop([slice(5)] * grid.ndim)
     sample = Image(np.zeros(corner.shape + pixel.shape, pixel.dtype), corner).to_sitk()
     copy = _written_and_read(sample, Path(path).name[-len(suffix) :])
-    if copy is None or (copy.GetPixelID(), copy.GetSize()) != (sample.GetPixelID(), sample.GetSize()):
+    if suffix in LOSSY_SUFFIXES and pixel.shape not in ((), (3,)):
+        copy = None
+    if copy is None or (copy.to_sitk().GetPixelID(), copy.grid.shape) != (sample.GetPixelID(), corner.shape):
         lost = f"a {grid.ndim}D image of {sample.GetPixelIDTypeAsString()} pixels"
-    elif _has_drifted(Image.from_sitk(copy).grid, grid):
+    elif has_drifted(copy.grid, grid):
         lost = "a sheared grid" if grid.is_sheared else "this image's spacing, origin and direction"
-    elif like and suffix in _LOSSY_SUFFIXES and is_label_map(like):
+    elif file and suffix in LOSSY_SUFFIXES and is_label_map(file.images[0]):
         lost = "exact labels"
     else:
         return
-    remedy = "try .png, or use .nrrd" if suffix in (*_LOSSY_SUFFIXES, ".bmp") else "use .nrrd"
+    remedy = "try .png, or use .nrrd" if suffix in (*LOSSY_SUFFIXES, ".bmp") else "use .nrrd"
     raise RegistrationError(f"The format of the output '{path}' cannot hold {lost}: {remedy}.")
 
 
-def write_image(image: Image, path: PathLike) -> None:
-    check_image_format(path, image.grid, image)
-    _write(image.to_sitk(), path)
+def write_image(image: Image | ImageFile, path: PathLike) -> None:
+    file = as_image_file(image)
+    check_image_format(path, file.grid, file)
+    unscaled = file.grid.matches(pixel_grid(file.grid.shape))
+    with staged(path) as draft, writing(path):
+        if _is_list(file, path):
+            write_list(file.in_colour(), draft)
+        elif file.palette is not None and suffix_of(path) == ".png" and unscaled:
+            write_picture(file.images[0], draft, file.palette)
+        elif suffix_of(path) in LOSSY_SUFFIXES:  # on a full disk, ITK's writer ends the process
+            write_picture(as_image(file), draft)
+        else:
+            _write_checked(lambda: to_sitk(file), draft)
 
 
 def write_in_slabs(part_on: Callable[[Grid], np.ndarray], grid: Grid, path: PathLike) -> None:
     """Write the image whose pixels `part_on` gives for any part of `grid`, holding only one copy."""
-    whole = None
-    for slab in grid.slabs(2_000_000):
-        part_grid = grid.crop([slab])
-        part = Image(part_on(part_grid), part_grid).to_sitk()
-        if whole is None:
-            whole = sitk.Image(grid.shape[::-1], part.GetPixelID(), part.GetNumberOfComponentsPerPixel())
-            whole.SetOrigin(part.GetOrigin())
-            whole.SetSpacing(part.GetSpacing())
-            whole.SetDirection(part.GetDirection())
-        whole[..., slab] = part
-    _write(whole, path)
 
+    def assembled() -> sitk.Image:
+        whole = None
+        for slab in grid.slabs(2_000_000):
+            part_grid = grid.crop([slab])
+            part = Image(part_on(part_grid), part_grid).to_sitk()
+            if whole is None:
+                whole = sitk.Image(grid.shape[::-1], part.GetPixelID(), part.GetNumberOfComponentsPerPixel())
+                whole.SetOrigin(part.GetOrigin())
+                whole.SetSpacing(part.GetSpacing())
+                whole.SetDirection(part.GetDirection())
+            whole[..., slab] = part
+        return whole
 
-def check_sequence_format(path: PathLike, frame: Image) -> None:
-    if suffix_of(path) not in VOLUME_SUFFIXES:
-        raise RegistrationError(f"The output '{path}' names no 4D format: use {', '.join(VOLUME_SUFFIXES)}.")
-    check_image_format(path, frame.grid, frame)
-
-
-def write_frames(frames: Sequence[Image], path: PathLike, timed_like: PathLike) -> None:
-    """Frames on one grid, as a file with one more dimension, which keeps the frame times of `timed_like`."""
-    check_sequence_format(path, frames[0])
-    header = sitk.ImageFileReader()
-    header.SetFileName(str(timed_like))
-    header.ReadImageInformation()
-    times = header.GetOrigin()[3:4] + header.GetSpacing()[3:4]
-    _write(sitk.JoinSeries([frame.to_sitk() for frame in frames], *times), path)
-
-
-def _write(image: sitk.Image, path: PathLike) -> None:
     with staged(path) as draft, writing(path):
-        sitk.WriteImage(image, str(draft))
+        _write_checked(assembled, draft)
 
 
-def _written_and_read(image: sitk.Image, suffix: str) -> sitk.Image | None:
-    with tempfile.TemporaryDirectory() as folder:
-        path = str(Path(folder, "trial" + suffix))
+def _is_list(file: ImageFile, path: PathLike) -> bool:
+    """Whether to write Slicer's form of NRRD. A plain 4D image stays one unless it is named .seq.nrrd."""
+    if suffix_of(path) != ".nrrd":
+        return False
+    if file.index:
+        return bool(file.keys) or ".seq." in Path(path).name.lower() or file.grid.ndim == 2
+    return bool(file.keys) or len(file.images) > 1
+
+
+def _check_list(file: ImageFile, path: PathLike) -> None:
+    if "DWMRI_b-value" in file.keys:
+        raise RegistrationError(
+            f"The output '{path}' would lose the diffusion gradients' frame: carry the volume in Slicer."
+        )
+    if _is_list(file, path) or len(file.images) == 1:
+        return
+    if not file.index:
+        lost, remedy = "overlapping segments", ".seg.nrrd"
+    elif suffix_of(path) not in VOLUME_SUFFIXES or file.grid.ndim == 2:
+        lost, remedy = f"{file.grid.ndim}D frames", ".seq.nrrd"
+    elif not file.index.start_and_step():
+        lost, remedy = f"frames whose {file.index.name} does not rise evenly", ".seq.nrrd"
+    else:
+        return
+    raise RegistrationError(f"The format of the output '{path}' cannot hold {lost}: use {remedy}.")
+
+
+def _write_checked(make: Callable[[], sitk.Image], path: Path) -> None:
+    """Several of ITK's writers pass over a full disk, so the file is read back once the image is freed."""
+    sitk.WriteImage(make(), itk_path(path))
+    try:
+        if suffix_of(path) in TIFF_SUFFIXES:
+            as_image_file(path)
+        else:
+            read_voxels(read_header(path, "It"), "It")
+    except RegistrationError:
+        raise OSError("it was cut short") from None
+
+
+def _written_and_read(image: sitk.Image, suffix: str) -> Image | None:
+    with writing("a trial" + suffix), tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "trial" + suffix)
+        check_room(path, 8192)  # a full disk must not pass for a fault of the format
         try:
-            sitk.WriteImage(image, path)
-            return sitk.ReadImage(path)
-        except RuntimeError:
+            sitk.WriteImage(image, itk_path(path))
+            file = as_image_file(path)
+        except (RuntimeError, RegistrationError):
             return None
-
-
-def _has_drifted(corner: Grid, grid: Grid) -> bool:
-    """Whether `corner`, continued, strays from `grid` by more than headers of five digits explain."""
-    drift = np.abs(Grid(grid.shape, corner.axes, corner.origin).corners - grid.corners).max()
-    return bool(drift > 0.01 * grid.spacing.min() + 5e-5 * grid.extent.max())
+        return (
+            Image(np.stack([i.array for i in file.images], -1), file.grid) if file.index else as_image(file)
+        )

@@ -1,115 +1,114 @@
-"""Images from files, DICOM folders and SimpleITK."""
+"""Images from files, DICOM folders and SimpleITK: which reader takes which."""
 
 from __future__ import annotations
 
 import os
-from contextlib import AbstractContextManager
-from pathlib import Path
+from dataclasses import replace
 from typing import TypeAlias
 
-import numpy as np
 import SimpleITK as sitk
 
 from ..errors import RegistrationError
 from ..images.grid import Grid
-from ..images.image import Image, grid_of
-from ..limits import check_voxels
-from .dicom import read_dicom_folder
-from .integrity import is_cut_short, lost_values
-from .paths import PathLike, existing, explained
+from ..images.image import Image
+from .dicom import is_dicom, read_dicom_file, read_dicom_folder
+from .image_file import ImageFile
+from .integrity import NIFTI_SUFFIXES, is_nifti
+from .itk import MOST_CHANNELS, frame_grid, from_sitk, metadata, read_header, read_voxels
+from .nifti import LABEL_INTENTS, departs_from_sform, read_nifti
+from .nrrd import NRRD_SUFFIXES, nrrd_grid, read_nrrd
+from .paths import PathLike, existing, suffix_of
+from .pictures import PICTURE_SUFFIXES, picture_grid, read_picture
+from .segments import merged_layers, segment_keys
+from .tiff import TIFF_SUFFIXES, read_tiff
 
-ImageSource: TypeAlias = Image | sitk.Image | PathLike
-_MOST_CHANNELS = 4  # a file with more values to a voxel than a colour has holds frames
+ImageSource: TypeAlias = Image | ImageFile | sitk.Image | PathLike
 
 
 def as_image(source: ImageSource, name: str = "The image") -> Image:
     """One 2D or 3D image. `name` begins a sentence, as in "The fixed image"."""
     if isinstance(source, Image):
         return source
+    file = as_one_frame(source, name).in_colour()
+    return merged_layers(file) if len(file.images) > 1 else file.images[0]
+
+
+def as_one_frame(source: ImageSource, name: str = "The image") -> ImageFile:
+    file = as_image_file(source, name)
+    if file.index:
+        count = len(file.images)
+        raise RegistrationError(
+            f"{titled(source, name)} holds {count} frames, numbered 0 to {count - 1}: extract one, or "
+            "register them to each other with `nonrigid sequence`."
+        )
+    return file
+
+
+def as_image_file(source: ImageSource, name: str = "The image") -> ImageFile:
+    """Every frame or layer, with what the header says of them."""
+    if isinstance(source, ImageFile):
+        return source
+    if isinstance(source, Image):
+        return ImageFile([source])
     if isinstance(source, sitk.Image):
-        _check_one_frame(source, name, listed=False)
-        return _frames(source, name)[0]
-    path, name = _located(source, name)
-    if path.is_dir():
-        return read_dicom_folder(path, name)
-    header = _header(path, name)
-    _check_one_frame(header, name, _lists_frames(header))
-    return _read(header, name)[0]
+        if not source.GetNumberOfPixels():
+            raise RegistrationError(f"{name} is empty: give a 2D or 3D image.")
+        keys = segment_keys(metadata(source))
+        file = from_sitk(source, frame_grid(source), listed=bool(keys))
+        return ImageFile(file.images, keys=keys, labelled=True) if keys else file
+    header, name = _opened(source, name), titled(source, name)
+    if isinstance(header, ImageFile):
+        return header
+    if suffix_of(source) in NRRD_SUFFIXES:
+        return read_nrrd(header, name)
+    if suffix_of(source) in PICTURE_SUFFIXES:
+        return read_picture(header, name)
+    listed = header.GetNumberOfComponents() > MOST_CHANNELS
+    file = from_sitk(read_voxels(header, name), frame_grid(header), listed)
+    return replace(file, labelled=int(metadata(header).get("intent_code", 0)) in LABEL_INTENTS)
 
 
-def read_frames(path: PathLike, name: str = "The sequence") -> list[Image]:
-    """The frames of a 4D file, or of a volume sequence as Slicer saves it."""
-    path, name = _located(path, name)
-    header = None if path.is_dir() else _header(path, name)
-    frames = _read(header, name) if header else []
-    if len(frames) == 1 and frames[0].is_vector and _lists_frames(header):
-        frames = [Image(np.ascontiguousarray(a), frames[0].grid) for a in np.moveaxis(frames[0].array, -1, 0)]
-    if len(frames) < 2:
-        raise RegistrationError(f"{name} is not a 4D file of several frames: give a 4D NIfTI or NRRD file.")
-    return frames
+def read_sequence(path: PathLike, name: str = "The sequence") -> ImageFile:
+    """A 4D file, or a volume sequence as Slicer saves it."""
+    file = as_image_file(path, name)
+    if not file.index:
+        raise RegistrationError(
+            f"{titled(path, name)} is not a 4D file of several frames: give a 4D NIfTI or NRRD file."
+        )
+    return file
 
 
 def read_grid(path: PathLike, name: str = "The image") -> Grid:
-    """An image's geometry, without reading its voxels where the format allows."""
-    located, titled = _located(path, name)
-    header = None if located.is_dir() else _header(located, titled)
-    return grid_of(header) if header and header.GetDimension() in (2, 3) else as_image(path, name).grid
+    """The geometry of an image or its frames, without reading the voxels where the format allows."""
+    header = _opened(path, name)
+    if isinstance(header, ImageFile):
+        return header.grid
+    if suffix_of(path) in NRRD_SUFFIXES:
+        return nrrd_grid(header, titled(path, name))
+    return picture_grid(header) if suffix_of(path) in PICTURE_SUFFIXES else frame_grid(header)
 
 
-def _located(source: PathLike, name: str) -> tuple[Path, str]:
+def _opened(source: PathLike, name: str) -> sitk.ImageFileReader | ImageFile:
+    """The header of a file whose voxels SimpleITK reads right, or else the whole file."""
     if not isinstance(source, str | os.PathLike):
         raise RegistrationError(
             f"{name} is of type {type(source).__name__}: give a SimpleITK image, a nonrigid.Image or a path."
         )
-    return existing(source, name), f"{name} '{source}'"
+    path, name = existing(source, name), titled(source, name)
+    if path.is_dir():
+        return ImageFile([read_dicom_folder(path, name)])
+    if suffix_of(path) in TIFF_SUFFIXES:
+        return read_tiff(path, name)
+    if is_dicom(path):
+        return read_dicom_file(path, name)
+    try:
+        header = read_header(path, name)
+    except RegistrationError:
+        if suffix_of(path).startswith(NIFTI_SUFFIXES):  # sheared with no qform, or NIfTI-2
+            return read_nifti(path, name)
+        raise
+    return read_nifti(path, name) if is_nifti(header) and departs_from_sform(header) else header
 
 
-def _reading(name: str) -> AbstractContextManager[None]:
-    return explained(f"{name} cannot be read", "give a whole image file, such as NRRD, NIfTI or PNG")
-
-
-def _header(path: Path, name: str) -> sitk.ImageFileReader:
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
-    with _reading(name):
-        reader.ReadImageInformation()
-    check_voxels((*reader.GetSize(), reader.GetNumberOfComponents() if _lists_frames(reader) else 1), name)
-    return reader
-
-
-def _lists_frames(header: sitk.ImageFileReader) -> bool:
-    """Whether the values of each voxel are frames, as in Slicer's .seq.nrrd, and not a colour."""
-    return (
-        header.GetNumberOfComponents() > _MOST_CHANNELS or ".seq." in Path(header.GetFileName()).name.lower()
-    )
-
-
-def _check_one_frame(header: sitk.Image | sitk.ImageFileReader, name: str, listed: bool) -> None:
-    count = int(np.prod(header.GetSize()[3:])) * (header.GetNumberOfComponents() if listed else 1)
-    if count > 1:
-        raise RegistrationError(
-            f"{name} holds {count} frames, numbered 0 to {count - 1}: extract one, or register them to each "
-            "other with `nonrigid sequence`."
-        )
-
-
-def _read(header: sitk.ImageFileReader, name: str) -> list[Image]:
-    with _reading(name):
-        if is_cut_short(header):
-            raise RegistrationError(f"{name} is truncated or damaged: copy or export it again.")
-        image = header.Execute()
-        lost = lost_values(header, image)
-    if lost.size:
-        array = sitk.GetArrayFromImage(image)
-        array.reshape(-1)[lost] = np.nan
-        image, original = sitk.GetImageFromArray(array, isVector=False), image
-        image.CopyInformation(original)
-    return _frames(image, name)
-
-
-def _frames(image: sitk.Image, name: str) -> list[Image]:
-    if image.GetDimension() < 2 or not image.GetNumberOfPixels():
-        raise RegistrationError(f"{name} is empty: give a 2D or 3D image.")
-    if image.GetDimension() <= 3:
-        return [Image.from_sitk(image)]
-    return [Image.from_sitk(image[(..., *index)]) for index in np.ndindex(image.GetSize()[3:])]
+def titled(source: object, name: str) -> str:
+    return f"{name} '{source}'" if isinstance(source, str | os.PathLike) else name

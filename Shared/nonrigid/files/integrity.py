@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gzip
-import struct
 import zlib
 from math import prod
 from pathlib import Path
@@ -14,23 +13,29 @@ import SimpleITK as sitk
 
 from .paths import suffix_of
 
+NIFTI_SUFFIXES = (".nii", ".hdr", ".img")  # each may be followed by .gz
 _CHUNK = 1 << 22
 _NIFTI_FLOATS = {"16": "f4", "64": "f8"}
+
+
+def is_nifti(header: sitk.ImageFileReader) -> bool:
+    """NRRD and MetaImage files that were converted from NIfTI have its keys too."""
+    return header.HasMetaDataKey("vox_offset") and suffix_of(header.GetFileName()).startswith(NIFTI_SUFFIXES)
 
 
 def is_cut_short(header: sitk.ImageFileReader) -> bool:
     """Whether a file lacks voxels, for the formats in which ITK would make them up."""
     path = Path(header.GetFileName())
     suffix, size = suffix_of(path), path.stat().st_size
-    if header.HasMetaDataKey("vox_offset"):
+    if is_nifti(header):
         return _nifti_is_cut_short(header)
     if suffix in (".jpg", ".jpeg"):
         content = path.read_bytes()
         return content.rfind(b"\xff\xd9") < content.rfind(b"\xff\xda")  # no end mark after the last scan
     if suffix == ".bmp":
         return size < int.from_bytes(path.read_bytes()[2:6], "little")
-    if suffix in (".tif", ".tiff"):
-        return _tiff_is_cut_short(path)
+    if suffix == ".png":
+        return b"IEND\xaeB`\x82" not in path.read_bytes()
     if suffix in (".gipl", ".mrc", ".vtk"):
         pixel = sitk.Image([1, 1], header.GetPixelID(), header.GetNumberOfComponents())
         with path.open("rb") as file:
@@ -41,7 +46,7 @@ def is_cut_short(header: sitk.ImageFileReader) -> bool:
 
 def lost_values(header: sitk.ImageFileReader, image: sitk.Image) -> np.ndarray:
     """The flat indices of a NIfTI file's NaN and infinite voxels, which ITK reads as 0."""
-    kind = header.HasMetaDataKey("vox_offset") and _NIFTI_FLOATS.get(header.GetMetaData("datatype"))
+    kind = is_nifti(header) and _NIFTI_FLOATS.get(header.GetMetaData("datatype"))
     found = [np.empty(0, np.intp)]
     if kind and header.GetNumberOfComponents() == 1:
         with _opened(_nifti_part(header, ".hdr")) as file:
@@ -67,7 +72,7 @@ def _nifti_is_cut_short(header: sitk.ImageFileReader) -> bool:
             return False
     try:
         with gzip.open(path) as unpacked:
-            return unpacked.seek(needed) < needed
+            return unpacked.seek(0, 2) < needed
     except (EOFError, zlib.error):
         return True
 
@@ -88,24 +93,3 @@ def _nifti_part(header: sitk.ImageFileReader, suffix: str) -> Path:
 
 def _opened(path: Path) -> IO[bytes] | gzip.GzipFile:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
-
-
-def _tiff_is_cut_short(path: Path) -> bool:
-    """Whether the chain of pages runs off the file's end."""
-    with path.open("rb") as file:
-        order = "<" if file.read(2) == b"II" else ">"
-
-        def number(code: str) -> int:
-            return struct.unpack(order + code, file.read(struct.calcsize(order + code)))[0]
-
-        count, entry, pointer = ("Q", 20, "Q") if number("H") == 43 else ("H", 12, "I")  # 43 marks BigTIFF
-        file.seek(struct.calcsize(order + pointer))
-        seen = {0}
-        try:
-            while (page := number(pointer)) not in seen:
-                seen.add(page)
-                file.seek(page)
-                file.seek(entry * number(count), 1)
-        except struct.error:
-            return True
-    return False

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from ..errors import RegistrationError
 
@@ -60,10 +62,34 @@ def explained(problem: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RegistrationError(f"{problem} ({error.strerror or error}): {remedy}.") from error
+        raise RegistrationError(
+            f"{problem} ({error.strerror or ' '.join(str(error).split())}): {remedy}."
+        ) from error
     except RuntimeError as error:
         reason = re.sub(r"^.*(ERROR: |\(0x\w+\): |:\d+:\n|\[nrrd\] \w+: )", "", str(error), flags=re.DOTALL)
         reason = re.sub(r"\s*(Reason:|The usual cause|Tried to create).*", "", reason, flags=re.DOTALL)
         raise RegistrationError(
             f"{problem} ({' '.join(reason.split())[:200].rstrip('.')}): {remedy}."
         ) from error
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Name an image that its library cannot read. A damaged file may raise an error of any class."""
+    with explained(f"{name} cannot be read", "give a whole image file, such as NRRD, NIfTI or PNG"):
+        try:
+            yield
+        except (RegistrationError, MemoryError, OSError, RuntimeError):
+            raise
+        except Exception as error:
+            raise RuntimeError(str(error) or type(error).__name__) from error
+
+
+def library(module: str, name: str, package: str = "") -> Any:
+    """A reader that is installed with the engine, but that Slicer may lack."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise RegistrationError(
+            f"{name} needs the Python package {package or module}: install it, or load the file in Slicer."
+        ) from None

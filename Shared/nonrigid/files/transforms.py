@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,11 +19,14 @@ from ..transforms.field import DisplacementField
 from ..transforms.fitting import quick_over
 from ..transforms.step import Step
 from .image_writing import VOLUME_SUFFIXES, check_image_format, write_in_slabs
-from .images import as_image
-from .outputs import staged, writing
+from .images import as_image_file
+from .itk import itk_path, metadata, read_header
+from .nrrd import NRRD_SUFFIXES, has_plain_vectors
+from .outputs import check_room, staged, writing
 from .paths import PathLike, existing, explained, read_text, suffix_of
 
-TransformSource: TypeAlias = Step | sitk.Transform | PathLike
+OneTransform: TypeAlias = Step | sitk.Transform | PathLike
+TransformSource: TypeAlias = OneTransform | Sequence[OneTransform]
 _TEXT_SUFFIXES = (".tfm", ".txt")
 _TRANSFORM_SUFFIXES = (".h5", ".hdf5", *_TEXT_SUFFIXES)
 _CONVERT = (
@@ -31,7 +35,12 @@ _CONVERT = (
 
 
 def as_transform(source: TransformSource, name: str = "The transform") -> Transform:
-    """A file may be an ITK transform or a displacement field. `name` begins a sentence."""
+    """A file may be an ITK transform or a displacement field. `name` begins a sentence.
+
+    A list is a chain, which maps a fixed point by its first transform first.
+    """
+    if isinstance(source, list | tuple) and source:
+        return Transform(*(as_transform(part, name) for part in source))
     if isinstance(source, Step):
         return source if isinstance(source, Transform) else Transform(source)
     if isinstance(source, sitk.Transform):
@@ -44,7 +53,7 @@ def as_transform(source: TransformSource, name: str = "The transform") -> Transf
     if suffix_of(path) in _TEXT_SUFFIXES:
         _check_text(read_text(path, name), f"{name} '{path}'")
     with explained(f"{name} '{path}' cannot be read", _CONVERT):
-        return Transform.from_sitk(sitk.ReadTransform(str(path)))
+        return Transform.from_sitk(sitk.ReadTransform(itk_path(path)))
 
 
 def check_transform_format(path: PathLike) -> None:
@@ -57,8 +66,15 @@ def check_transform_format(path: PathLike) -> None:
 def write_transform(transform: Transform, path: PathLike) -> None:
     """Write a file that Slicer and plain ITK read."""
     check_transform_format(path)
+    stored = transform.to_sitk()
     with staged(path) as draft, writing(path):
-        sitk.WriteTransform(transform.to_sitk(), str(draft))
+        if suffix_of(path) not in _TEXT_SUFFIXES:  # once HDF5 has met a full disk, it crashes at exit
+            check_room(draft, _stored_size(stored))
+        sitk.WriteTransform(stored, itk_path(draft))
+        if suffix_of(path) in _TEXT_SUFFIXES:  # ITK's writer of text passes over a full disk
+            content = draft.read_bytes()
+            if content.count(b"\nFixedParameters:") < len(transform.steps) or not content.endswith(b"\n"):
+                raise OSError("it was cut short")
 
 
 def check_field_format(path: PathLike, grid: Grid) -> None:
@@ -76,14 +92,37 @@ def write_field(transform: Transform, grid: Grid, path: PathLike) -> None:
     write_in_slabs(lambda part: quick.as_field(part).vectors, grid, path)
 
 
+def _stored_size(transform: sitk.Transform) -> int:
+    """Somewhat more than the bytes that it takes in HDF5."""
+    if isinstance(transform, sitk.CompositeTransform):
+        return sum(
+            _stored_size(transform.GetNthTransform(k)) for k in range(transform.GetNumberOfTransforms())
+        )
+    return 16384 + 8 * transform.GetNumberOfParameters()
+
+
 def _read_field(path: Path, name: str) -> Transform:
-    image = as_image(path, name)
-    vectors = image.array
-    if vectors.shape[image.grid.ndim :] != (image.grid.ndim,) or vectors.dtype.kind != "f":
-        raise RegistrationError(f"{name} '{path}' is an image, not a displacement field: give a transform.")
+    file, titled = as_image_file(path, name), f"{name} '{path}'"
+    vectors, grid = file.images[0].array, file.grid
+    if len(file.images) == grid.ndim and vectors.ndim == grid.ndim:
+        raise RegistrationError(
+            f"{titled} holds {grid.ndim} frames, not vectors, so their meaning is unknown: "
+            "convert it to an ITK displacement field."
+        )
+    if file.index or vectors.shape[grid.ndim :] != (grid.ndim,) or vectors.dtype.kind != "f":
+        raise RegistrationError(f"{titled} is an image, not a displacement field: give a transform.")
     if not np.isfinite(vectors).all():
-        raise RegistrationError(f"{name} '{path}' has NaN or infinite vectors: replace them.")
-    return Transform(DisplacementField(vectors, image.grid))
+        raise RegistrationError(f"{titled} has NaN or infinite vectors: replace them.")
+    kind = None
+    if suffix_of(path) in NRRD_SUFFIXES:
+        kind = metadata(read_header(path, titled)).get("displacement field type")  # Slicer's
+        if kind not in (None, "resampling", "modeling") or not has_plain_vectors(path, titled):
+            raise RegistrationError(
+                f"{titled} does not say that its vectors are LPS millimetres, of a resampling or a modeling "
+                "field: save it again from Slicer."
+            )
+    field = Transform(DisplacementField(vectors, grid, clamped=kind is not None))
+    return field.inverse() if kind == "modeling" else field
 
 
 def _check_text(text: str, name: str) -> None:
