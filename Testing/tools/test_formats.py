@@ -238,6 +238,14 @@ def test_microscopy_axes_and_sizes(options):
     assert file.index.start_and_step() == (0, 3)
 
 
+def test_tiff_calibration_and_row_order():
+    voxels = NOISE[0, 0, 0]
+    tifffile.imwrite("ct.tif", voxels + 31768, imagej=True, metadata={"cf": 0, "c0": -32768.0, "c1": 1.0})
+    np.testing.assert_array_equal(as_image("ct.tif").array, voxels.astype(np.int16) - 1000, strict=True)
+    tifffile.imwrite("up.tif", voxels[::-1], extratags=[(274, "H", 1, 4)])
+    assert np.array_equal(as_image("up.tif").array, voxels) and np.array_equal(pixels("up.tif"), voxels)
+
+
 def test_unclear_tiff_files_name_the_cause():
     tifffile.imwrite("a.tif", NOISE[0], photometric="minisblack")
     with pytest.raises(RegistrationError, match="which are slices, channels"):

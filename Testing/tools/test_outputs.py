@@ -56,7 +56,7 @@ def test_a_full_disk_is_an_error_and_keeps_the_earlier_file(path):
     earlier = contents()
     size = max(map(len, earlier.values()))
     for room in (10, size // 2, size - 1):
-        with pytest.raises(RegistrationError, match="free disk space"), disk_full_at(room):
+        with pytest.raises(RegistrationError, match=f"{path}.*free disk space"), disk_full_at(room):
             write(path)
         assert contents() == earlier
 

@@ -15,6 +15,7 @@ from ..images.image import Image
 from .image_file import FrameIndex
 from .itk import itk_path, metadata, read_header
 from .paths import PathLike, library, reading
+from .units import rescaled
 
 _MODALITY, _IMAGE_TYPE, _FRAMES = "0008|0060", "0008|0008", "0028|0008"
 _PIXEL_MODULE = (
@@ -57,7 +58,7 @@ def _film_times(dataset: Any, count: int) -> FrameIndex | None:
 
 
 def _dose_slices(dataset: Any, name: str) -> list[Image]:
-    frames = _scaled(_frames(dataset, name), float(dataset.get("DoseGridScaling") or 1), 0)
+    frames = rescaled(_frames(dataset, name), float(dataset.get("DoseGridScaling") or 1), 0)
     offsets = np.atleast_1d(np.array(dataset.get("GridFrameOffsetVector") or 0, float))
     if len(offsets) < len(frames):
         raise RegistrationError(
@@ -76,7 +77,7 @@ def _enhanced_slice(dataset: Any, number: int, frame: np.ndarray) -> Image:
         _group(dataset, number, keyword + "Sequence") or dataset
         for keyword in ("PlanePosition", "PlaneOrientation", "PixelMeasures", "PixelValueTransformation")
     )
-    values = _scaled(
+    values = rescaled(
         frame, float(rescale.get("RescaleSlope") or 1), float(rescale.get("RescaleIntercept") or 0)
     )
     return Image(values[None], _plane(frame, position, orientation, measures))
@@ -94,14 +95,6 @@ def _plane(frame: np.ndarray, position: Any, orientation: Any, measures: Any) ->
     sizes = np.array([measures.get("SliceThickness") or 1, *measures.PixelSpacing], float)
     axes = np.column_stack([np.cross(along_row, down_column), down_column, along_row]) * sizes
     return Grid((1, *frame.shape[:2]), axes, np.array(position.ImagePositionPatient, float))
-
-
-def _scaled(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:
-    if (slope, intercept) == (1, 0):
-        return stored
-    values = stored * slope + intercept
-    whole = slope.is_integer() and intercept.is_integer() and np.abs(values).max() < 2**15
-    return values.astype(np.int16 if whole else np.float32)
 
 
 def _frames(dataset: Any, name: str) -> np.ndarray:

@@ -15,7 +15,8 @@ from ..images.image import Image
 from ..transforms.pixel_values import is_label_map
 from .image_file import ImageFile
 from .images import as_image, as_image_file
-from .itk import has_drifted, itk_path, read_header, read_voxels, to_sitk
+from .integrity import NIFTI_SUFFIXES, is_cut_short
+from .itk import has_drifted, itk_path, read_header, to_sitk
 from .nrrd import write_list
 from .outputs import check_room, staged, writing
 from .paths import PathLike, suffix_of
@@ -43,7 +44,7 @@ def check_image_format(path: PathLike, grid: Grid, like: Image | ImageFile | Non
     pixel = pixel if file is None or file.palette is None else file.palette[0]
     corner = grid.crop([slice(5)] * grid.ndim)
     sample = Image(np.zeros(corner.shape + pixel.shape, pixel.dtype), corner).to_sitk()
-    copy = _written_and_read(sample, Path(path).name[-len(suffix) :])
+    copy = _written_and_read(sample, path)
     if suffix in LOSSY_SUFFIXES and pixel.shape not in ((), (3,)):
         copy = None
     if copy is None or (copy.to_sitk().GetPixelID(), copy.grid.shape) != (sample.GetPixelID(), corner.shape):
@@ -123,18 +124,22 @@ def _check_list(file: ImageFile, path: PathLike) -> None:
 def _write_checked(make: Callable[[], sitk.Image], path: Path) -> None:
     """Several of ITK's writers pass over a full disk, so the file is read back once the image is freed."""
     sitk.WriteImage(make(), itk_path(path))
+    if not _is_whole(path):
+        raise OSError("it was cut short")
+
+
+def _is_whole(path: Path) -> bool:
     try:
-        if suffix_of(path) in TIFF_SUFFIXES:
-            as_image_file(path)
-        else:
-            read_voxels(read_header(path, "It"), "It")
+        if suffix_of(path).startswith(NIFTI_SUFFIXES):  # its size tells, which spares unpacking it
+            return not is_cut_short(read_header(path, "The output"))
+        return bool(as_image_file(path))
     except RegistrationError:
-        raise OSError("it was cut short") from None
+        return False
 
 
-def _written_and_read(image: sitk.Image, suffix: str) -> Image | None:
-    with writing("a trial" + suffix), tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "trial" + suffix)
+def _written_and_read(image: sitk.Image, like: PathLike) -> Image | None:
+    with writing(like), tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "trial" + Path(like).name[-len(suffix_of(like)) :])
         check_room(path, 8192)  # a full disk must not pass for a fault of the format
         try:
             sitk.WriteImage(image, itk_path(path))

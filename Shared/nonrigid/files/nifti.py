@@ -29,6 +29,8 @@ def departs_from_sform(header: sitk.ImageFileReader) -> bool:
         return False
     sform = np.array([fields[f"srow_{axis}"].split() for axis in "xyz"], float)
     found = frame_grid(header)
+    if found.ndim == 2 and sform[2, :2].any():  # a picture has no room for its plane's tilt
+        return False
     stated = _grid(found.shape, sform, int(fields.get("xyzt_units", 0)))
     return bool(np.linalg.det(stated.axes)) and has_drifted(found, stated)
 

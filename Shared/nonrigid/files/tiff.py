@@ -15,7 +15,7 @@ from ..limits import check_voxels
 from .image_file import FrameIndex, ImageFile
 from .paths import library, reading
 from .pictures import with_palette
-from .units import millimetres
+from .units import millimetres, rescaled
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 _ROLES = {
@@ -29,7 +29,7 @@ _ROLES = {
     "S": "C",
 }  # of tifffile's axes
 _RESOLUTION_UNITS = {2: 25.4, 3: 10.0, 4: 1.0, 5: 1e-3}  # in millimetres
-_PALETTE = 3
+_PALETTE, _BOTTOM_UP = 3, 4
 _USUAL_DPI = (72, 96, 150, 200, 300, 600)
 _FINEST_PRINT = 2400  # dots per inch
 
@@ -39,9 +39,12 @@ def read_tiff(path: Path, name: str) -> ImageFile:
     with reading(name), tifffile.TiffFile(path) as file:
         _check_whole(file, name)
         array, roles = _voxels(file, name)
-        sizes, interval, time_unit = _calibration(file, name)
+        sizes, interval, time_unit = _sizes(file, name)
         page = file.pages.first
         plain = not (file.is_ome or file.is_imagej)  # their colour tables only display a scan
+        array = _calibrated(array, file.imagej_metadata or {})
+        if page.tags.valueof("Orientation") == _BOTTOM_UP:
+            array = np.flip(array, roles.index("Y"))
         colours = page.colormap if plain and page.photometric == _PALETTE else None
     array = array.transpose([roles.index(role) for role in "TZYXC" if role in roles])
     array = np.ascontiguousarray(array, np.uint8 if array.dtype == bool else array.dtype)
@@ -83,7 +86,12 @@ def _voxels(file: Any, name: str) -> tuple[np.ndarray, str]:
     return array.reshape(shape), "".join(roles)
 
 
-def _calibration(file: Any, name: str) -> tuple[list[float], float, str]:
+def _calibrated(array: np.ndarray, imagej: dict[str, Any]) -> np.ndarray:
+    """ImageJ stores signed values, such as a CT's, as unsigned ones with a straight line to undo that."""
+    return rescaled(array, imagej["c1"], imagej["c0"]) if imagej.get("cf") == 0 else array
+
+
+def _sizes(file: Any, name: str) -> tuple[list[float], float, str]:
     """The voxel's sizes along x, y and z, the time between frames, and that time's unit."""
     page = file.pages.first
     steps = [1 / value if value else 1 for value in page.resolution]

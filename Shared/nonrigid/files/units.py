@@ -1,4 +1,6 @@
-"""The units that file headers name."""
+"""The units and scales that file headers name."""
+
+import numpy as np
 
 from ..errors import RegistrationError
 
@@ -30,3 +32,12 @@ def millimetres(unit: str, name: str) -> float:
         if word in words or (len(word) > 3 and word.removesuffix("s") in words):
             return length
     raise RegistrationError(f"{name} gives lengths in the unknown unit '{unit}': save it in millimetres.")
+
+
+def rescaled(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:
+    """The values that `stored` stands for, as int16 where they fit it, and else as float32."""
+    if (slope, intercept) == (1, 0):
+        return stored
+    values = stored * float(slope) + intercept
+    whole = slope % 1 == intercept % 1 == 0 and np.abs(values).max() < 2**15
+    return values.astype(np.int16 if whole else np.float32)
