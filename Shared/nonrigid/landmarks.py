@@ -122,19 +122,14 @@ def _keys(fixed: Landmarks, moving: Landmarks) -> list[list[str]]:
     labels = [[label.strip().casefold() for label in each.labels] for each in (fixed, moving)]
     keys = [_distinguishing(each) for each in labels]
     first, second = map(set, keys)
-    if (
-        "" in first | second
-        or not first & second
-        or any(len(set(a)) < len(set(b)) for a, b in zip(keys, labels))
-    ):
+    merged = any(len(set(own)) < len(set(whole)) for own, whole in zip(keys, labels))  # as "+x" and "-x" are
+    if merged or "" in first | second or not first & second:
         return labels
     if first == second:
         return keys
-    count = len(keys[0])
-    if set(labels[0]) & set(labels[1]) or sorted(keys) == [
-        list(map(str, range(k, k + count))) for k in (0, 1)
-    ]:
-        return labels  # they name the same points, or one list counts from 0
+    from_0_and_1 = [[str(start + k) for k in range(len(keys[0]))] for start in (0, 1)]
+    if set(labels[0]) & set(labels[1]) or sorted(keys) == from_0_and_1:
+        return labels
     if first < second or second < first:
         return keys
     # Slicer gives a point that is placed again the next number, so neither number nor order is sure.

@@ -171,14 +171,14 @@ FRAMES = np.stack([0 * TEXTURE, TEXTURE + 1, 2 * TEXTURE + 2]).astype(np.float32
 NUDGED = ndimage.shift(FRAMES, (0, *np.negative(NUDGE[::-1])), order=1, mode="nearest")[..., :-1]
 
 
-def save_sequence(values, last=True):
+def save_sequence(values, last=True, frames=FRAMES):
     """As Slicer saves one, with the frames along the last axis or, before version 5.10, the first."""
     order = slice(None, None, 1 if last else -1)
     fields = {"kinds": ["domain domain domain", "list"], "space directions": [STEPS, "none"]}
     fields |= {"labels": ['"" "" ""', '"delay"'], "units": ['"" "" ""', '"ms"']}
     lines = [f"{field}: {' '.join(parts[order])}" for field, parts in fields.items()]
     lines += [f"axis {3 * last} index type:=numeric", f"axis {3 * last} index values:={values}", "Site:=Umeå"]
-    return save_nrrd("in.seq.nrrd", FRAMES if last else np.moveaxis(FRAMES, 0, -1), *SPACE, *lines)
+    return save_nrrd("in.seq.nrrd", frames if last else np.moveaxis(frames, 0, -1), *SPACE, *lines)
 
 
 @pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".mha"])
@@ -190,16 +190,25 @@ def test_a_4d_image_keeps_its_times(cli, suffix):
     assert np.allclose(pixels(f"out{suffix}")[..., :-1], NUDGED, atol=1e-5)
 
 
+@pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".mha"])
+def test_many_components_stay_components(cli, suffix):
+    path = save(f"in{suffix}", np.moveaxis(FRAMES[[0, 1, 2] * 2], 0, -1), isVector=True)
+    assert cli(carry(path, f"out{suffix}")).status == 0
+    assert np.allclose(pixels(f"out{suffix}")[:, :, :-1, 5], NUDGED[2], atol=1e-5)
+
+
 @pytest.mark.parametrize("last", [False, True])
 @pytest.mark.parametrize("command", ["apply", "sequence"])
 def test_slicer_reads_a_sequence_s_index(cli, command, last):
-    path = save_sequence("0 40 250", last)
+    path = save_sequence("0 40 250", last, FRAMES if command == "apply" else FRAMES[[1, 2, 1]])
     if command == "apply":
         assert cli(carry(path, "out.seq.nrrd")).status == 0
         assert np.allclose(np.moveaxis(pixels("out.seq.nrrd"), -1, 0)[..., :-1], NUDGED, atol=1e-5)
     else:
-        Path(path).write_bytes(Path(path).read_bytes()[: -FRAMES.nbytes] + (FRAMES[[1, 1, 1]]).tobytes())
-        cli(f"sequence {path} --output t --output-volume out.seq.nrrd --preset fast --no-bspline")
+        run = cli(f"sequence {path} --output t --output-volume out.seq.nrrd --preset fast --no-bspline")
+        frames = list(map(sitk.GetImageFromArray, FRAMES[[1, 2, 1]]))
+        decisions = nonrigid.register_sequence(frames, 0, preset="fast", bspline=False)[2].decisions
+        assert run.status == 0 and str(decisions[0]) in run.out.partition("Frame 2")[2]
     node, _ = read_in_slicer("out.seq.nrrd", "vtkMRMLSequenceNode", "vtkMRMLVolumeSequenceStorageNode")
     assert [node.GetNthIndexValue(k) for k in range(3)] == ["0", "40", "250"]
     assert (node.GetIndexName(), node.GetIndexUnit(), node.GetAttribute("Site")) == ("delay", "ms", "Umeå")

@@ -263,6 +263,12 @@ def test_print_resolution_is_no_pixel_size(path, dpi):
     assert as_image(path).grid.spacing.tolist() == read_grid(path).spacing.tolist() == [1, 1]
 
 
+def test_a_grey_png_with_alpha():
+    values = np.moveaxis(NOISE[0, 0], 0, -1).astype(np.uint8)
+    PIL.Image.fromarray(values).save("a.png")
+    assert np.array_equal(as_image("a.png").array, values[..., [0, 0, 0, 1]])
+
+
 def test_a_true_pixel_size_is_kept():
     picture = sitk.GetImageFromArray(NOISE[0, 0, 0])
     picture.SetSpacing([0.3, 0.25])

@@ -18,7 +18,7 @@ from .itk import MOST_CHANNELS, frame_grid, from_sitk, metadata, read_header, re
 from .nifti import LABEL_INTENTS, departs_from_sform, read_nifti
 from .nrrd import NRRD_SUFFIXES, nrrd_grid, read_nrrd
 from .paths import PathLike, existing, suffix_of
-from .pictures import PICTURE_SUFFIXES, picture_grid, read_picture
+from .pictures import PICTURE_SUFFIXES, picture_grid, read_grey_with_alpha, read_picture
 from .segments import merged_layers, segment_keys
 from .tiff import TIFF_SUFFIXES, read_tiff
 
@@ -101,6 +101,8 @@ def _opened(source: PathLike, name: str) -> sitk.ImageFileReader | ImageFile:
         return read_tiff(path, name)
     if is_dicom(path):
         return read_dicom_file(path, name)
+    if picture := read_grey_with_alpha(path, name):
+        return picture
     try:
         header = read_header(path, name)
     except RegistrationError:

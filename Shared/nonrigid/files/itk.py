@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import locale
 import os
+from dataclasses import replace
 
 import numpy as np
 import SimpleITK as sitk
@@ -18,6 +19,7 @@ from .paths import PathLike, reading
 from .segments import keys_on_grid
 
 MOST_CHANNELS = 4  # a file with more values to a voxel than a colour has holds frames
+_COMPONENT = "component"
 
 
 def itk_path(path: PathLike) -> str:
@@ -81,14 +83,14 @@ def from_sitk(image: sitk.Image, grid: Grid, listed: bool = False) -> ImageFile:
         arrays = [Image.from_sitk(image).array]
         if listed and arrays[0].ndim > grid.ndim:
             arrays = list(np.ascontiguousarray(np.moveaxis(arrays[0], -1, 0)))
-        index = FrameIndex.regular(len(arrays), unit="")
+        index = replace(FrameIndex.regular(len(arrays), unit=""), name=_COMPONENT)
     return ImageFile([Image(array, grid) for array in arrays], index if len(arrays) > 1 else None)
 
 
 def to_sitk(file: ImageFile) -> sitk.Image:
-    """Frames lie along one more axis, and layers of segments in the components of each voxel."""
+    """Frames lie along one more axis. Layers of segments, and frames that were components, are components."""
     images = file.in_colour().images
-    if file.index:
+    if file.index and file.index.name != _COMPONENT:
         return sitk.JoinSeries([image.to_sitk() for image in images], *file.index.start_and_step() or ())
     whole = Image(np.stack([image.array for image in images], -1), file.grid) if images[1:] else images[0]
     result = whole.to_sitk()

@@ -17,7 +17,7 @@ from .paths import library, reading
 
 LOSSY_SUFFIXES = (".jpg", ".jpeg")
 PICTURE_SUFFIXES = (".png", ".bmp", *LOSSY_SUFFIXES)
-_COLOUR_TYPE, _PALETTE = 25, b"\x03"  # a PNG's byte, and its value
+_PALETTE, _GREY_WITH_ALPHA = b"\x03", b"\x04"  # a PNG's colour types
 
 
 def pixel_grid(shape: tuple[int, ...]) -> Grid:
@@ -33,14 +33,22 @@ def picture_grid(header: sitk.ImageFileReader) -> Grid:
 def read_picture(header: sitk.ImageFileReader, name: str) -> ImageFile:
     path, grid = Path(header.GetFileName()), picture_grid(header)
     colours = from_sitk(read_voxels(header, name), grid)
-    with path.open("rb") as file:
-        if path.suffix.lower() != ".png" or file.read(_COLOUR_TYPE + 1)[_COLOUR_TYPE:] != _PALETTE:
-            return colours
+    if _colour_type(path) != _PALETTE:
+        return colours
     with reading(name), library("PIL.Image", name, "pillow").open(path) as picture:
         picture.apply_transparency()
         mode = picture.palette.mode
         palette = np.array(picture.getpalette(mode), np.uint8).reshape(-1, len(mode))
         return with_palette(ImageFile([Image(np.asarray(picture), grid)]), palette)
+
+
+def read_grey_with_alpha(path: Path, name: str) -> ImageFile | None:
+    """As colours with alpha, if it is that kind of PNG, which SimpleITK cannot open."""
+    if _colour_type(path) != _GREY_WITH_ALPHA:
+        return None
+    with reading(name), library("PIL.Image", name, "pillow").open(path) as picture:
+        colours = np.asarray(picture.convert("RGBA"))
+    return ImageFile([Image(colours, pixel_grid(colours.shape[:2]))])
 
 
 def with_palette(file: ImageFile, palette: np.ndarray) -> ImageFile:
@@ -57,3 +65,9 @@ def write_picture(image: Image, path: Path, palette: np.ndarray | None = None) -
     content = io.BytesIO()  # to a file, Pillow passes over a last block that does not fit
     picture.save(content, "PNG" if path.suffix.lower() == ".png" else "JPEG", quality=95)
     path.write_bytes(content.getvalue())
+
+
+def _colour_type(path: Path) -> bytes:
+    with path.open("rb") as file:
+        start = file.read(26)
+    return start[25:] if start.startswith(b"\x89PNG") else b""
