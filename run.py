@@ -3,6 +3,7 @@
 import argparse
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 import venv
@@ -11,12 +12,24 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 HOME = ROOT / ".venv"
 PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+OLDEST, NEWEST_FOR_TESTS = (3, 11), (3, 13)  # Slicer's wheel, which the tests use, goes no further
 # For each task: what it installs, and the programs that it runs.
 TASKS = {
     "demo": (".", [["nonrigid", "demo"]]),
     "test": (".[test]", [["pytest", "--numprocesses", "auto"]]),
     "check": (".[test]", [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"]]),
 }
+
+
+def check_python(task: str) -> None:
+    version, found = sys.version_info[:2], f"This is Python {platform.python_version()}"
+    if version < OLDEST:
+        sys.exit(f"{found}, which is too old: run this with Python {OLDEST[0]}.{OLDEST[1]} or later.")
+    if version > NEWEST_FOR_TESTS and task != "demo":
+        newest = f"{NEWEST_FOR_TESTS[0]}.{NEWEST_FOR_TESTS[1]}"
+        sys.exit(
+            f"{found}, which is too new for Slicer's wheel: run `{task}` with Python {newest} or earlier."
+        )
 
 
 def run_program(*arguments: str) -> None:
@@ -40,6 +53,7 @@ if __name__ == "__main__":
     parser.add_argument("rest", nargs=argparse.REMAINDER, help="passed on to the task's last command")
     options = parser.parse_args()
     requirement, (*first, last) = TASKS[options.task]
+    check_python(options.task)
     install(requirement)
     for command in (*first, [*last, *options.rest]):
         run_program(*command)
