@@ -2,14 +2,13 @@ cmake_minimum_required(VERSION 3.20.6...3.28.0 FATAL_ERROR)
 
 project(NonrigidRegistration)
 
-# A placeholder until the repository is public. NonrigidRegistration.json holds the only other copy.
-set(REPOSITORY "https://example.org/NonrigidRegistration")
-
-set(EXTENSION_HOMEPAGE "${REPOSITORY}")
+# The repository's address is scm_url in NonrigidRegistration.json. The Extensions Index reads this file
+# without CMake, so the addresses of the pictures must be written out. A test keeps them in step.
+set(EXTENSION_HOMEPAGE "https://example.org/SlicerNonrigidRegistration")
 set(EXTENSION_CONTRIBUTORS "The NonrigidRegistration contributors")
 set(EXTENSION_DESCRIPTION "Fast, fold-free, nonrigid registration of images of any modality, with landmark error, overlap and a quality report. It needs nothing else installed.")
-set(EXTENSION_ICONURL "${REPOSITORY}/raw/main/Resources/NonrigidRegistration.png")
-set(EXTENSION_SCREENSHOTURLS "${REPOSITORY}/raw/main/Resources/Screenshots/registered.png ${REPOSITORY}/raw/main/Resources/Screenshots/panel.png")
+set(EXTENSION_ICONURL "https://example.org/SlicerNonrigidRegistration/raw/main/Resources/NonrigidRegistration.png")
+set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerNonrigidRegistration/raw/main/Resources/Screenshots/registered.png https://example.org/SlicerNonrigidRegistration/raw/main/Resources/Screenshots/panel.png")
 set(EXTENSION_DEPENDS "NA")
 
 find_package(Slicer REQUIRED)
