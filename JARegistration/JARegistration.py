@@ -8,12 +8,15 @@ from pathlib import Path
 _HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(_HERE if (_HERE / "NonrigidLib").is_dir() else _HERE.parent / "Shared"))
 
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
 from nonrigid.settings import LI_METHODS
-from NonrigidLib import logic, module, selftest
+from NonrigidLib import logic, selftest
+from NonrigidLib.module import RegistrationModule
 from NonrigidLib.panel import widget
 
 
-class JARegistration(module.RegistrationModule):
+class JARegistration(RegistrationModule, ScriptedLoadableModule):
     title = "Jensen-Arimoto Registration"
     summary = "Aligns two volumes, of one modality or two, by how well one's intensities predict the other's."
     source = (

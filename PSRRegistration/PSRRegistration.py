@@ -12,14 +12,17 @@ sys.path.insert(0, str(_HERE if (_HERE / "NonrigidLib").is_dir() else _HERE.pare
 from collections.abc import Sequence
 from typing import Any
 
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
 import nonrigid
 from nonrigid.settings import ZHU_METHODS
-from NonrigidLib import logic, module, selftest
+from NonrigidLib import logic, selftest
+from NonrigidLib.module import RegistrationModule
 from NonrigidLib.panel import widget
 from NonrigidLib.scene import Node
 
 
-class PSRRegistration(module.RegistrationModule):
+class PSRRegistration(RegistrationModule, ScriptedLoadableModule):
     title = "PSR Registration"
     summary = "Aligns two volumes of different modalities by their structure, through filters that it learns."
     source = (

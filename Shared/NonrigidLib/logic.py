@@ -14,7 +14,9 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 from .parameters import Parameters
 from .record import showRegistered
 from .scene import Node, idOf
+from .views.session import session
 from .views.slices import jumpTo, showOverlay
+from .watch import sceneWatch
 
 if TYPE_CHECKING:
     from nonrigid.evaluation.evaluate import Evaluation
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from .tasks.example import ExampleNodes
     from .tasks.registration import NodeResult
     from .tasks.sequence import SequenceResult
+    from .tasks.summary import Summary
 
 EXAMPLE_SIZE = 128
 _NODE_KEYWORDS = {
@@ -41,6 +44,10 @@ def loadTasks() -> ModuleType:
 class RegistrationLogic(ScriptedLoadableModuleLogic):
     methods: tuple[str, ...]  # the measures that the module offers, its own first
     _planning = False
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        sceneWatch.start()
 
     def parameters(self) -> Parameters:
         """The panel's choices, which are saved with the scene."""
@@ -156,6 +163,46 @@ class RegistrationLogic(ScriptedLoadableModuleLogic):
     ) -> None:
         """Put a result's moving volume under it, or back. `companions` with the volume's parent go along."""
         showRegistered(transformNode, registered, companions)
+
+    def summarize(self, transformNode: Node, fixedVolume: Node = None) -> Summary:
+        """The rigid part of any transform node and, for one of ours, its verdict and decisions."""
+        return loadTasks().summarize(transformNode, fixedVolume)
+
+    def inspect(
+        self,
+        view: str,
+        transformNode: Node,
+        fixedVolume: Node = None,
+        movingVolume: Node = None,
+        *,
+        before: bool = False,
+        registeredVolume: Node = None,
+    ) -> None:
+        """Show any transform node in the slice views, until `restoreViews`.
+
+        Parameters
+        ----------
+        view
+            "fusion", "edges", "checkerboard", "flicker", "sideBySide", "grid" or "jacobian".
+        transformNode
+            With None, the two volumes are compared as they are displayed.
+        before
+            Show the volumes as they lay before the registration.
+        registeredVolume
+            The output volume of the run, which spares "fusion" its resampling.
+        """
+        task = loadTasks().Inspection(
+            view, transformNode, fixedVolume, movingVolume, before, registeredVolume
+        )
+        return self._perform(task)
+
+    def inspectedView(self) -> str | None:
+        """The view that `inspect` is showing, if any."""
+        return session.view
+
+    def restoreViews(self) -> None:
+        """Give the views back as they were before the first `inspect`."""
+        session.restore()
 
     def showVolumes(self, background: Node, foreground: Node = None, fit: bool = False) -> None:
         """Show one volume in the slice views, or two mixed half and half."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+from .watch import sceneWatch
 
 _HOW_TO = """
 <p>Choose a fixed and a moving volume and press <b>Apply</b>, or press <b>Load example</b> first. The start is
@@ -14,13 +14,16 @@ before and after, and <b>Quality</b> gives overlap, volume change and a report.<
 """
 
 
-class RegistrationModule(ScriptedLoadableModule):
+class RegistrationModule:
+    """A mixin: the Extension Wizard knows a module only by `ScriptedLoadableModule` among its own bases."""
+
     title: str
     summary: str
     source: str
 
     def __init__(self, parent: Any) -> None:
-        ScriptedLoadableModule.__init__(self, parent)
+        super().__init__(parent)  # type: ignore[call-arg]
+        sceneWatch.start()
         parent.title = self.title
         parent.categories = ["Registration"]
         parent.dependencies = []

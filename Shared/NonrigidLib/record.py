@@ -13,7 +13,8 @@ import vtk
 from nonrigid.errors import RegistrationError
 from nonrigid.version import VERSION
 
-from .scene import Node, addNode, ancestors, idOf, require
+from .hardening import Hardening, hardeningsOf
+from .scene import Node, addNode, ancestors, idOf, nodesOf, require
 
 FORMAT = 1
 _ATTRIBUTE = "NonrigidRegistration.Record"
@@ -57,6 +58,21 @@ class Record:
         """The moving volume's parent before registration, unless it has been deleted or overwritten."""
         return self.node.GetNodeReference(_PARENT)
 
+    def laterHardenings(self) -> list[Hardening]:
+        """Those of the moving volume since this run, after which the transform no longer fits it."""
+        return hardeningsOf(self.movingVolume)[self._hardenings :] if self.movingVolume else []
+
+    def fits(self, volume: Node) -> bool:
+        return self.movingVolume == volume and not self.laterHardenings()
+
+    def isSpent(self) -> bool:
+        """Whether the moving volume has been hardened through this result."""
+        return any(mark.matches(self.node) for mark in self.laterHardenings())
+
+    @property
+    def _hardenings(self) -> int:
+        return self.facts.get("hardenings", 0)
+
     def originalFromWorld(self) -> vtk.vtkAbstractTransform:
         """The moving volume's parents before registration, as they were then."""
         copy = self.node.GetNodeReference(_PARENT_COPY)
@@ -84,7 +100,11 @@ class Record:
     def sharesInputFrameWith(self, parent: Node) -> bool:
         """Whether data directly under `parent` is in the moving volume's own coordinates."""
         other = Record.of(parent)
-        sameVolume = other is not None and other.movingVolume and other.movingVolume == self.movingVolume
+        sameVolume = (
+            other is not None
+            and other.movingVolume
+            and (other.movingVolume, other._hardenings) == (self.movingVolume, self._hardenings)
+        )
         return bool(
             sameVolume or parent in (self.node, self.originalParent, self.node.GetNodeReference(_PARENT_COPY))
         )
@@ -117,13 +137,50 @@ def showRegistered(transformNode: Node, registered: bool, companions: Sequence[N
     if not (record and record.movingVolume):
         raise RegistrationError(f"{name} records no moving volume: choose a result of this extension.")
     moving = record.movingVolume
+    if not record.fits(moving):
+        raise RegistrationError(
+            f'{name} no longer fits "{moving.GetName()}", which has been hardened: register it again.'
+        )
     if registered != (moving.GetParentTransformNode() == transformNode):
         parent = transformNode if registered else record.unregisteredParent()
-        for part in [
-            *(c for c in companions if c.GetTransformNodeID() == moving.GetTransformNodeID()),
-            moving,
-        ]:
+        beside = [c for c in companions if c.GetTransformNodeID() == moving.GetTransformNodeID()]
+        for part in [*(c for c in beside if not _wasHardenedAcross(c, record)), moving]:
             part.SetAndObserveTransformNodeID(idOf(parent))
+
+
+def _wasHardenedAcross(node: Node, record: Record) -> bool:
+    results = [t for t in nodesOf("vtkMRMLTransformNode") if Record.of(t) and record.sharesInputFrameWith(t)]
+    return any(mark.matches(result) for mark in hardeningsOf(node) for result in results)
+
+
+def vacate(node: Node, fixed: Node, moving: Node) -> None:
+    """Before `node` is overwritten, keep a copy for whatever depends on the transform that it holds now."""
+    data = nodesOf("vtkMRMLTransformableNode")
+    children = [child for child in data if child.GetParentTransformNode() == node and child != moving]
+    if node not in ancestors(fixed) and _holdsFrameOf(node, moving):
+        children = []
+    if not (children or any(mark.matches(node) for each in data for mark in hardeningsOf(each))):
+        return
+    copy = addNode(node.GetClassName(), f"{node.GetName()} (previous)")
+    copy.CopyContent(node)
+    copy.SetAndObserveTransformNodeID(node.GetTransformNodeID())
+    for role in (_FIXED, _MOVING, _PARENT, _PARENT_COPY, _COMPANION):
+        for index in range(node.GetNumberOfNodeReferences(role)):
+            copy.AddNodeReferenceID(role, node.GetNthNodeReferenceID(role, index))
+    for child in children:
+        child.SetAndObserveTransformNodeID(copy.GetID())
+
+
+def _holdsFrameOf(node: Node, moving: Node) -> bool:
+    """Whether data directly under `node` is in the moving volume's own coordinates, and so will still fit."""
+    record, parents = Record.of(node), ancestors(moving)
+    if record and record.movingVolume == moving:
+        return record.fits(moving) and node not in parents[1:]
+    if parents or not node.IsTransformToWorldLinear():
+        return parents[:1] == [node]
+    matrix = vtk.vtkMatrix4x4()
+    node.GetMatrixTransformToWorld(matrix)
+    return bool(matrix.IsIdentity())
 
 
 class OriginalPlacement:
@@ -134,7 +191,8 @@ class OriginalPlacement:
         self._facts: dict[str, Any] = {}
         self._copy = None
         earlier = Record.of(output) if output in ancestors(moving) else None
-        self._repeated = earlier is not None and self._parent == output
+        self._repeated = earlier is not None and self._parent == output and _holdsFrameOf(output, moving)
+        self._hardenings = len(hardeningsOf(moving))
         if earlier and self._repeated:  # a second Apply refines the first, from the same beginnings
             self._facts = {key: value for key, value in earlier.facts.items() if key == "parentMatrix"}
         elif self._parent and self._parent.IsTransformToWorldLinear():
@@ -148,7 +206,7 @@ class OriginalPlacement:
             self._facts = {"parentMatrix": None}
 
     def record(self, node: Node, facts: dict[str, Any]) -> Record:
-        record = Record.write(node, facts | self._facts)
+        record = Record.write(node, facts | self._facts | {"hardenings": self._hardenings})
         if not self._repeated:
             node.SetNodeReferenceID(_PARENT, idOf(self._parent) if self._parent != node else None)
             node.SetNodeReferenceID(_PARENT_COPY, None)

@@ -49,20 +49,15 @@ def require(node: Node, className: str, role: str, kind: str) -> str:
     return f'{role} "{node.GetName()}"'
 
 
-def removeWithDisplay(node: Node) -> None:
-    for part in (node.GetDisplayNode(), node.GetStorageNode(), node):
-        if inScene(part):
-            slicer.mrmlScene.RemoveNode(part)
-
-
 def copyDisplay(source: Node, target: Node) -> None:
     """Give the volume `target` the look of `source`, without a pass over its voxels."""
     if source.GetDisplayNode() is None or target.GetDisplayNode() is not None:
         target.CreateDefaultDisplayNodes()
+        if source.IsA("vtkMRMLLabelMapVolumeNode") and source.GetDisplayNode():  # the table names the labels
+            target.GetDisplayNode().SetAndObserveColorNodeID(source.GetDisplayNode().GetColorNodeID())
         return
     display = source.GetDisplayNode().NewInstance()
     display.CopyContent(source.GetDisplayNode())
     if display.IsA("vtkMRMLScalarVolumeDisplayNode"):
         display.AutoWindowLevelOff()
-    display.SetSaveWithScene(target.GetSaveWithScene())
     target.SetAndObserveDisplayNodeID(slicer.mrmlScene.AddNode(display).GetID())

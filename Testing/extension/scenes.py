@@ -74,6 +74,23 @@ def addThinPlate(name="thin plate", size=6.0):
     return node
 
 
+def addAcquisition(volume, slides):
+    """As DICOM import makes one: a ToParent grid that moves each slice of `volume` by its row of `slides`."""
+    (columns, rows, slices), data = volume.GetImageData().GetDimensions(), vtk.vtkImageData()
+    data.SetDimensions(2, 2, slices)
+    data.SetOrigin(volume.GetOrigin())
+    data.SetSpacing(np.multiply(volume.GetSpacing(), (columns, rows, 1)))
+    data.AllocateScalars(vtk.VTK_DOUBLE, 3)
+    direction, grid = vtk.vtkMatrix4x4(), slicer.vtkOrientedGridTransform()
+    volume.GetIJKToRASDirectionMatrix(direction)
+    grid.SetGridDirectionMatrix(direction)
+    grid.SetDisplacementGridData(data)
+    node = add("GridTransform", "acquisition")
+    node.SetAndObserveTransformToParent(grid)
+    slicer.util.arrayFromGridTransform(node)[:] = slides[:, None, None]
+    return node
+
+
 def put(node, parent):
     node.SetAndObserveTransformNodeID(parent.GetID() if parent else None)
     return node
@@ -134,6 +151,11 @@ def reloadScene(folder):
     application.loadScene(folder / "scene.mrb")
 
 
+def views():
+    """The red, yellow and green views' slice logics."""
+    return list(slicer.app.layoutManager().mrmlSliceLogics())
+
+
 def named(name):
     return slicer.mrmlScene.GetFirstNodeByName(name)
 
@@ -148,6 +170,10 @@ class Pair:
     moving: object
     fixedPoints: object
     movingPoints: object
+
+    def gap(self):
+        """Between the landmarks as they are displayed."""
+        return distances(worldPoints(self.fixedPoints), worldPoints(self.movingPoints)).mean()
 
     def error(self, transformNode):
         """By VTK alone. The moving points must be stored in the moving volume's own coordinates."""

@@ -24,7 +24,9 @@ def test_thePanelOnlyReadsNodes():
     }
     assert len(ofVtk) > 5
     assert {call for call in ofVtk if not re.search(r"\.(Get\w+|IsA|Control)$", call)} == set()
-    assert {call for call in found if re.match(r"slicer\.(util|modules|app)", call)} == set()
+    assert {call for call in found if re.match(r"slicer\.(util|modules|app)", call)} == {
+        "slicer.util.reloadScriptedModule"
+    }
 
 
 def test_everyLogicMethodThatThePanelCallsIsPublicAndInTheManual():

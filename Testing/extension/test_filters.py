@@ -25,7 +25,7 @@ def test_trainSaveLoadAndUse(openPanel, tmp_path, monkeypatch):
     s.choosePair(panel, s.addPair())
     assert not panel.controls["saveFilters"].enabled
     s.press(panel, "trainFilters")
-    toolkit.dialogAnswers.extend([path, "", path])
+    toolkit.dialogAnswers.extend([path.with_suffix(""), "", path])
     s.press(panel, "saveFilters")
     s.press(panel, "clearFilters")
     s.press(panel, "loadFilters")  # the user cancels the dialog

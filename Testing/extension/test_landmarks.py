@@ -65,6 +65,13 @@ def test_labelsPairPointsAndUnplacedOnesAreLeftOut(logic):
     assert error.distances == pytest.approx([10] * 4)
 
 
+def test_numberedPointsWithGapsAreNotPairedByOrder(logic):
+    fixed = s.addPoints(POINTS[[0, 1, 3, 4]], labels=["F-1", "F-2", "F-4", "F-5"])
+    moving = s.addPoints(POINTS[[0, 2, 3, 4]] + SHIFT, labels=["M-1", "M-3", "M-4", "M-5"])
+    with pytest.raises(RegistrationError, match="numbered differently"):
+        logic.computeTRE(fixed, moving)
+
+
 def test_listsThatCannotBePairedAreNamed(logic):
     fixed, moving = (
         s.addPoints(POINTS, "mine", list("abcdef")),

@@ -1,11 +1,17 @@
 """Both ways of installing, each in a fresh process where pip's copy of the engine is a decoy."""
 
+import ast
 import json
 import os
+import re
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
 
 from slicer_host.application import MODULES, ROOT
 
@@ -86,3 +92,32 @@ def test_modulesLoadFromTheCheckout(tmp_path):
 
 def test_theLogicNeedsOnlyAScene(tmp_path):
     assert runFresh(WITH_ONLY_A_SCENE, tmp_path, ROOT / "JARegistration") < 2
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_theExtensionWizardFindsTheModule(name):
+    """It parses the file, and gives up on a base that is not a plain name."""
+    tree = ast.parse((ROOT / name / f"{name}.py").read_bytes())
+    [bases] = [node.bases for node in tree.body if isinstance(node, ast.ClassDef) and node.name == name]
+    assert "ScriptedLoadableModule" in [base.id for base in bases]
+
+
+def test_everyAddressFollowsTheCatalogEntry():
+    """The Extensions Index reads CMakeLists.txt as text."""
+    entry = json.loads((ROOT / "NonrigidRegistration.json").read_text(encoding="utf-8"))
+    home, text = entry["scm_url"].removesuffix(".git"), (ROOT / "CMakeLists.txt").read_text(encoding="utf-8")
+    values = dict(re.findall(r'set\(EXTENSION_(\w+) "(.+)"\)', text))
+    assert values["HOMEPAGE"] == home and home.rpartition("/")[2].startswith("Slicer")
+    for address in [values["ICONURL"], *values["SCREENSHOTURLS"].split()]:
+        assert (ROOT / address.removeprefix(f"{home}/raw/{entry['scm_revision']}/")).is_file(), address
+
+
+@pytest.mark.parametrize(
+    ("version", "task", "words"), [((3, 9), "demo", "too old"), ((3, 14), "test", "too new")]
+)
+def test_runSaysWhenPythonDoesNotSuit(version, task, words, monkeypatch):
+    check = runpy.run_path(str(ROOT / "run.py"))["check_python"]
+    check(task)
+    monkeypatch.setitem(check.__globals__, "sys", SimpleNamespace(version_info=version, exit=sys.exit))
+    with pytest.raises(SystemExit, match=words):
+        check(task)

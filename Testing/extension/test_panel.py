@@ -63,7 +63,11 @@ def test_loadExampleThenApply(eachPanel):
     fixed, moving, node = s.named("Example T1"), s.named("Example T2"), s.named("Example T2 to Example T1")
     assert controls["outputTransform"].currentNode() is node is moving.GetParentTransformNode()
     assert controls["outputVolume"].currentNode().GetName() == "Example T2 registered"
-    assert layers() == (fixed.GetID(), moving.GetID(), 0.5)
+    shown = [slicer.mrmlScene.GetNodeByID(nodeID) for nodeID in layers()[:2]]
+    assert [each.GetImageData() for each in shown] == [
+        v.GetImageData() for v in (fixed, s.named("Example T2 registered"))
+    ]
+    assert shown[1].GetParentTransformNode() is None  # through a warp, scrolling is slow
     points = [s.worldPoints(s.named(f"Example {name} landmarks")) for name in ("T1", "T2")]
     assert s.distances(*points).mean() < 0.6
     record = recordOf(node)
@@ -95,7 +99,7 @@ def test_progressPreviewAndCancel(panel, pause):
     )
     assert not panel.controls["apply"].enabled and not panel.controls["fixedVolume"].enabled
     preview = s.named("moving (preview)")
-    assert layers()[:2] == (pair.fixed.GetID(), preview.GetID())
+    assert layers()[:2] == (s.named("fixed (green)").GetID(), preview.GetID())
     application.runEventLoop(lambda: pair.error(preview.GetParentTransformNode()) < 3, timeoutSeconds=60)
     assert pair.moving.GetParentTransformNode() is None
     status.cancelButton.click()
@@ -162,11 +166,14 @@ def test_beforeAndAfterAndASecondApply(panel):
     s.press(panel, "apply")
     assert len(s.nodeIDs()) == count and pair.error(node) < s.GOOD and toggle.checked
     toggle.checked = False
+    s.finish(panel)
     assert pair.moving.GetParentTransformNode() is pair.movingPoints.GetParentTransformNode() is parent
     toggle.checked = True
+    s.finish(panel)
     assert pair.moving.GetParentTransformNode() is pair.movingPoints.GetParentTransformNode() is node
     slicer.mrmlScene.RemoveNode(parent)
     toggle.checked = False
+    s.finish(panel)
     assert s.worldPoints(pair.movingPoints) == pytest.approx(s.FLIP * s.phantom().moving_points)
 
 

@@ -109,6 +109,18 @@ def test_aWarpAsParent(logic, side, tmp_path):
         assert logic.computeTRE(*arguments, before=True).mean == pytest.approx(before.mean(), abs=0.01)
 
 
+@pytest.mark.parametrize("side", ["fixed", "moving"])
+def test_aTiltedUnevenScanFarAwayRegistersWhole(logic, side):
+    pair = s.addPair(movingMotion=s.motion(shift=(0, 0, 400)))
+    volume, points = getattr(pair, side), getattr(pair, f"{side}Points")
+    heights = np.arange(len(s.voxels(volume))) * volume.GetSpacing()[2]
+    slides = np.outer(heights, (0, 0.18, 0)) + np.outer(np.maximum(heights - 90, 0), (0, 0, -0.05))
+    s.put(points, s.put(volume, s.addAcquisition(volume, slides)).GetParentTransformNode())
+    result = logic.register(pair.fixed, pair.moving, preset="fast")
+    assert result.verdict.status == "ok" and result.verdict.overlap > 0.8
+    assert pair.error(result.transformNode) < 1.5 * s.GOOD
+
+
 def test_aSecondApplyRefinesTheFirst(eachLogic, tmp_path):
     pair = obliquePair()
     loose = s.addPoints(s.worldPoints(pair.movingPoints), "loose")

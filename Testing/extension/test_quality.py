@@ -63,6 +63,19 @@ def test_diceOfLabelMapsAndOfSegmentsPairedByName(logic):
         logic.evaluate(theirs, fixed, moving, fixedLabels=ours, movingLabels=moving)
 
 
+def test_labelMapsExportedInAnotherOrderArePairedByName(logic):
+    fixed, moving = cubes(0), cubes(0)
+    s.voxels(moving)[:] = np.array([0, 2, 1])[s.voxels(moving)]
+    exported = [s.add("LabelMapVolume"), s.add("LabelMapVolume")]
+    for source, names, target in zip((fixed, moving), (["left", "right"], ["right", "left"]), exported):
+        logics = slicer.vtkSlicerSegmentationsModuleLogic
+        assert logics.ExportAllSegmentsToLabelmapNode(s.addSegmentation(source, names), target)
+    quality = logic.evaluate(
+        s.addLinear(np.eye(4)), fixed, moving, fixedLabels=exported[0], movingLabels=exported[1]
+    )
+    assert {name: each.dice for name, each in quality.overlap.items()} == {"left": 1, "right": 1}
+
+
 def test_ourResultIsMeasuredFromWhereItWasDisplayed(logic):
     away = s.motion((0, 0, 90), (200, 0, 0))
     pair, parent = s.addPair(movingMotion=away), s.addLinear(np.linalg.inv(away))
@@ -81,6 +94,9 @@ def test_ourResultIsMeasuredFromWhereItWasDisplayed(logic):
     assert column(last, "Change") == pytest.approx(
         np.subtract(result.history[-1].costs, result.history[-1].costs[0])
     )
+
+    series = [evaluation.convergenceChart.GetNthPlotSeriesNode(i) for i in range(len(result.history))]
+    assert len({(each.GetColor(), each.GetLineStyle()) for each in series}) == len(series) > 5
 
     count = len(s.nodeIDs())
     assert logic.evaluate(node, **landmarks).jacobianVolume is evaluation.jacobianVolume
@@ -106,7 +122,7 @@ def test_evaluateAndReportFromThePanel(panel, tmp_path):
 
     s.reloadScene(tmp_path)
     path = tmp_path / "rapport é 报告.html"
-    toolkit.dialogAnswers.extend([tmp_path / "absent" / "report.html", path])
+    toolkit.dialogAnswers.extend([tmp_path / "absent" / "report.html", path.with_suffix("")])
     s.press(panel, "saveReport")
     assert "does not exist" in s.said(panel, "quality")[1] and not toolkit.openedFiles
     s.press(panel, "saveReport")

@@ -47,6 +47,7 @@ def start():
         name: getattr(slicer, f"vtk{'MRML' if name == 'Color' else 'Slicer'}{name}Logic")()
         for name in _LOGICS
     }
+    scene.RegisterNodeClass(slicer.vtkMRMLColorLegendDisplayNode())
     logics["Segmentations"] = slicer.vtkSlicerSegmentationsModuleLogic()
     sliceLogics = vtk.vtkCollection()
     for name in ("Red", "Yellow", "Green"):
@@ -61,6 +62,9 @@ def start():
         view.SetDefaultOrientation(orientation)
         view.SetOrientation(orientation)
 
+    layout = slicer.vtkMRMLLayoutNode()
+    layout.SetSingletonTag("vtkMRMLLayoutNode")
+    scene.AddNode(layout)
     atexit.register(_shutDown, sliceLogics, cacheFolder)
 
     layoutManager = SimpleNamespace(mrmlSliceLogics=lambda: sliceLogics)

@@ -7,7 +7,7 @@ from PyQt5 import QtCore, QtWidgets
 from . import widgets
 from .strict import standIn
 
-dialogAnswers = []  # what the user will choose in the next file dialogs
+dialogAnswers = widgets.QFileDialog.answers
 openedFiles = []
 
 
@@ -16,9 +16,12 @@ def _answerDialog(parent, caption, folder, nameFilter):
     return str(dialogAnswers.pop(0))
 
 
-QWidget = standIn(QtWidgets.QWidget, "enabled visible toolTip minimumHeight layout setLayout deleteLater")
+QWidget = standIn(QtWidgets.QWidget, "enabled visible toolTip layout setLayout deleteLater")
 _layout = standIn(QtWidgets.QLayout, "addWidget setContentsMargins")
 _spinNames = "minimum maximum value suffix keyboardTracking"
+QFileDialog = standIn(widgets.QFileDialog, "acceptMode defaultSuffix exec_ selectedFiles", base=QWidget)
+QFileDialog.getOpenFileName = staticmethod(_answerDialog)
+QFileDialog.AcceptSave = QtWidgets.QFileDialog.AcceptSave
 
 QT = {
     "QWidget": QWidget,
@@ -37,8 +40,8 @@ QT = {
     ),
     "QProgressBar": standIn(QtWidgets.QProgressBar, "value format", base=QWidget),
     "QTimer": standIn(QtCore.QTimer, "start stop deleteLater", "timeout()"),
-    "Qt": SimpleNamespace(PlainText=QtCore.Qt.PlainText),
-    "QFileDialog": SimpleNamespace(getOpenFileName=_answerDialog, getSaveFileName=_answerDialog),
+    "Qt": SimpleNamespace(PlainText=QtCore.Qt.PlainText, RichText=QtCore.Qt.RichText),
+    "QFileDialog": QFileDialog,
     "QUrl": SimpleNamespace(fromLocalFile=QtCore.QUrl.fromLocalFile),
     "QDesktopServices": SimpleNamespace(openUrl=lambda url: openedFiles.append(url.toLocalFile())),
 }
@@ -52,5 +55,4 @@ QMRML = {
         "currentNodeChanged(vtkMRMLNode*)",
         QWidget,
     ),
-    "qMRMLTableView": standIn(widgets.qMRMLTableView, "setMRMLTableNode", base=QWidget),
 }

@@ -1,6 +1,7 @@
 """Small PyQt5 versions of the CTK and qMRML widgets that the panels use."""
 
-import slicer
+from typing import ClassVar
+
 import vtk
 from PyQt5 import QtCore, QtWidgets
 
@@ -101,13 +102,10 @@ class qMRMLNodeComboBox(QtWidgets.QComboBox):
         self.removeItem(self.findData(node.GetID()))
 
 
-class qMRMLTableView(QtWidgets.QTableWidget):
-    def setMRMLTableNode(self, node):
-        assert node is None or isinstance(node, slicer.vtkMRMLTableNode)
-        self.setRowCount(node.GetNumberOfRows() if node else 0)
-        self.setColumnCount(node.GetNumberOfColumns() if node else 0)
-        for column in range(self.columnCount()):
-            self.setHorizontalHeaderItem(column, QtWidgets.QTableWidgetItem(node.GetColumnName(column)))
-            for row in range(self.rowCount()):
-                self.setItem(row, column, QtWidgets.QTableWidgetItem(node.GetCellText(row, column)))
-        self.resizeColumnsToContents()
+class QFileDialog(QtWidgets.QFileDialog):
+    answers: ClassVar = []  # what the user will type in the next dialogs
+
+    def exec_(self):
+        answer = str(self.answers.pop(0))
+        self.findChild(QtWidgets.QLineEdit).setText(answer)
+        return int(bool(answer))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from nonrigid.errors import RegistrationError
 from nonrigid.transforms.chain import Transform
 
+from ..hardening import hardeningsOf
 from ..record import Record
-from ..scene import Node, ancestors
+from ..scene import Node, ancestors, nodesOf
 from .transforms import fromVtk
 
 
@@ -37,15 +39,59 @@ def toFrameOf(node: Node, volume: Node) -> Transform:
 def toInputFrame(node: Node, transformNode: Node) -> Transform:
     """From the coordinates of moving-side data to those that `transformNode` maps fixed points into.
 
-    No transform counts twice: the climb through the parents ends where it meets the registration.
+    No transform counts twice: the climb through the parents ends where it meets the registration, and data
+    that was hardened through the registration is taken back.
     """
-    return _climb(ancestors(node), transformNode, Record.of(transformNode))
+    record, parents = Record.of(transformNode), ancestors(node)
+    if not any(_meets(parent, transformNode, record) for parent in parents):
+        if hardened := _hardenedAcross(node, transformNode, record):
+            return _through(hardened).inverse()
+        if record:
+            _requirePlace(node, record)
+    return _climb(parents, transformNode, record)
 
 
 def beforeRegistration(transformNode: Node) -> Transform:
     """From fixed points in the world to the input frame of `transformNode`, had nothing been registered."""
     record = Record.of(transformNode)
     return fromVtk(record.originalFromWorld() if record else None)
+
+
+def _meets(parent: Node, transformNode: Node, record: Record | None) -> bool:
+    return parent == transformNode or bool(record and record.sharesInputFrameWith(parent))
+
+
+def _hardenedAcross(node: Node, transformNode: Node, record: Record | None) -> list[Node]:
+    """The transforms that took the data from the input frame to where it is stored, if any did."""
+    later: list[Node] = []
+    for mark in reversed(hardeningsOf(node)):
+        chains = [[each, *ancestors(each)] for each in nodesOf("vtkMRMLTransformNode") if mark.matches(each)]
+        for chain in chains:
+            met = [count for count, parent in enumerate(chain) if _meets(parent, transformNode, record)]
+            if met and None not in later:
+                return chain[met[0] :] + later
+            if met:
+                break
+        else:
+            if chains or not (record and mark.transformID == transformNode.GetID()):
+                later = (chains[0] if chains else [None]) + later
+                continue
+        raise RegistrationError(
+            f'"{node.GetName()}" was hardened through a transform that has been changed or deleted since: '
+            "use the data as it was before hardening."
+        )
+    return []
+
+
+def _requirePlace(node: Node, record: Record) -> None:
+    """Once the volume is hardened, other data may lie on it as it was or as it is: nothing tells which."""
+    parent = record.originalParent
+    if not all(parent and mark.matches(parent) for mark in record.laterHardenings()):
+        raise RegistrationError(
+            f'"{record.movingVolume.GetName()}" has been hardened, so it is unclear where "{node.GetName()}" '
+            f'lies. If it belongs to the unregistered volume, put it under "{record.node.GetName()}"; '
+            "otherwise it needs no transform."
+        )
 
 
 def _climb(
@@ -58,7 +104,7 @@ def _climb(
             return _through(parents[:count])
     for count, parent in enumerate(parents):
         # Another result of ours gives way to what it replaced, so that any tool's can be scored beside it.
-        if other := Record.of(parent):
+        if (other := Record.of(parent)) and not other.isSpent():
             earlier = [other.originalParent, *ancestors(other.originalParent)] if other.originalParent else []
             if parent not in passed and any(p == transformNode or Record.of(p) for p in earlier):
                 return _through(parents[:count]).then(

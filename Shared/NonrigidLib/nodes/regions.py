@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import slicer
 import vtk
+from scipy import ndimage
 
 from nonrigid.errors import RegistrationError
 from nonrigid.images.grid import Grid
@@ -53,6 +54,22 @@ def layersOf(node: Node, role: str) -> list[Layer]:
     return list(layers.values())
 
 
+def labelNames(node: Node) -> dict[int, str]:
+    """From a label map's own colour table. Slicer's built-in tables name colours, not structures."""
+    table = node.GetDisplayNode().GetColorNode() if node.GetDisplayNode() else None
+    if table is None or table.GetSingletonTag() or not table.IsA("vtkMRMLColorTableNode"):
+        return {}
+    names = {value: table.GetColorName(value) for value in range(1, table.GetNumberOfColors())}
+    return {value: name for value, name in names.items() if name not in ("", table.GetNoName())}
+
+
+def whereEqual(image: Image, values: list[int]) -> dict[int, Image]:
+    """For each of the label values that occurs, a mask that is cropped to it."""
+    boxes = ndimage.find_objects(image.array.astype(np.int32, copy=False), max(values))
+    crops = {value: image.crop(boxes[value - 1]) for value in values if boxes[value - 1]}
+    return {value: Image(crop.array == value, crop.grid) for value, crop in crops.items()}
+
+
 def maskOf(node: Node, segment: str | None, role: str) -> Image:
     """Nonzero inside the mask, in the node's own coordinates. With no `segment`, every segment counts."""
     require(node, "vtkMRMLTransformableNode", role, "a label map, a segmentation or an ROI")
@@ -88,25 +105,27 @@ def _segments(node: Node, segment: str | None, role: str) -> Image:
         raise RegistrationError(
             f'{role} "{node.GetName()}" has nothing in a segment "{segment}": choose another.'
         )
-    return parts[0] if len(parts) == 1 else _union(parts)
+    return union(parts)
 
 
 def _anyOf(array: np.ndarray, values: list[int], count: int) -> np.ndarray:
     return array if len(values) == count else array == values[0]
 
 
-def _union(parts: list[Image]) -> Image:
+def union(parts: list[Image]) -> Image:
     """Layers differ in extent, and seldom in anything else."""
+    if len(parts) == 1:
+        return parts[0]
     first = parts[0].grid
     indices = first.to_index(np.vstack([part.grid.corners for part in parts]))
     low, high = np.round(indices.min(axis=0) + 0.5), np.round(indices.max(axis=0) + 0.5)
     grid = Grid(tuple((high - low).astype(int).tolist()), first.axes, first.to_world(low))
-    union = np.zeros(grid.shape, bool)
+    whole = np.zeros(grid.shape, bool)
     for part in parts:
         start = grid.to_index(part.grid.origin)
         region = tuple(slice(s, s + n) for s, n in zip(np.round(start).astype(int), part.grid.shape))
         if grid.crop(region).matches(part.grid):
-            union[region] |= part.array != 0
+            whole[region] |= part.array != 0
         else:
-            union |= resample(part, Transform.identity(3), grid, "nearest", 0).array != 0
-    return Image(union, grid)
+            whole |= resample(part, Transform.identity(3), grid, "nearest", 0).array != 0
+    return Image(whole, grid)

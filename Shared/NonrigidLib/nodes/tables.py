@@ -8,9 +8,24 @@ from typing import Any
 import slicer
 import vtk
 
-from ..scene import Node, addNode, reusedOrAdded
+from ..scene import Node, reusedOrAdded
 
-_COLOURS = ((0.12, 0.47, 0.71), (1.0, 0.5, 0.05), (0.17, 0.63, 0.17), (0.84, 0.15, 0.16), (0.58, 0.4, 0.74))
+# Tableau's ten, which stay apart on white.
+_COLOURS = [
+    [part / 255 for part in bytes.fromhex(code)]
+    for code in (
+        "1f77b4",
+        "ff7f0e",
+        "2ca02c",
+        "d62728",
+        "9467bd",
+        "8c564b",
+        "e377c2",
+        "7f7f7f",
+        "bcbd22",
+        "17becf",
+    )
+]
 
 
 def storeTable(node: Node, name: str, columns: Mapping[str, Sequence[Any]]) -> Node:
@@ -45,13 +60,14 @@ def storeConvergence(chart: Node, name: str, history: Sequence[tuple[str, Sequen
     done = 0
     for level, (stage, costs) in enumerate(history):
         columns = {"Iteration": range(done, done + len(costs)), "Change": [c - costs[0] for c in costs]}
-        series = addNode("vtkMRMLPlotSeriesNode", stage)
+        series = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLPlotSeriesNode", f"{level + 1}. {stage}")
         series.SetAndObserveTableNodeID(storeTable(None, f"{name} {stage}", columns).GetID())
         series.SetPlotType(series.PlotTypeScatter)
         series.SetXColumnName("Iteration")
         series.SetYColumnName("Change")
         series.SetMarkerStyle(series.MarkerStyleNone)
         series.SetColor(_COLOURS[level % len(_COLOURS)])
+        series.SetLineStyle((series.LineStyleSolid, series.LineStyleDash)[level // len(_COLOURS) % 2])
         chart.AddAndObservePlotSeriesNodeID(series.GetID())
         done += len(costs) - 1
     return chart

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import slicer
 import vtk
+from scipy.linalg import orthogonal_procrustes
 from vtk.util import numpy_support
 
 from nonrigid.errors import RegistrationError
@@ -22,6 +23,7 @@ from ..scene import Node
 from .geometry import FLIP, affineFromMatrix, arrayOf, directionMatrix, imageDataOf, matrixFromAffine
 
 _POINTS_PER_CALL = 4096  # VTK holds the GIL throughout a call
+_MIDDLE = np.indices((5, 5, 5)).reshape(3, -1).T / 8 - 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,15 @@ def storeTransform(node: Node, transform: Transform) -> None:
 
 def transformClass(transform: Transform) -> str:
     return "vtkMRMLLinearTransformNode" if transform.linear else "vtkMRMLTransformNode"
+
+
+def rigidPart(transform: Transform, grid: Grid) -> Affine:
+    """The rigid map nearest to `transform` over the middle of `grid`, where the anatomy is."""
+    shape = np.array(grid.shape)
+    points = grid.to_world((shape - 1) / 2 + shape * _MIDDLE)
+    mapped = transform.map_points(points)
+    rotation = orthogonal_procrustes(points - points.mean(axis=0), mapped - mapped.mean(axis=0))[0].T
+    return Affine.taking(points.mean(axis=0), mapped.mean(axis=0), rotation)
 
 
 def _step(part: vtk.vtkAbstractTransform) -> Step:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import slicer
@@ -20,6 +21,8 @@ from nonrigid.transforms.resampling import resample
 from ..scene import Node, copyDisplay, require, reusedOrAdded
 from .frames import toWorld
 from .geometry import arrayOf, gridFromMatrix, imageDataOf, matrixFromGrid
+from .metadata import inheritMeaning
+from .transforms import rigidPart
 
 _PROBES_PER_AXIS = 12
 
@@ -71,23 +74,31 @@ class Pixels:
 
     data: vtk.vtkImageData
     grid: Grid
+    turn: np.ndarray = field(default_factory=lambda: np.eye(3))  # from the image that they were taken from
 
     @classmethod
     def of(cls, image: Image) -> Pixels:
         return cls(imageDataOf(image.array), image.grid)
 
-    def fill(self, node: Node) -> None:
+    @classmethod
+    def resampled(cls, image: Image, transform: Transform, grid: Grid, *how: Any) -> Pixels:
+        """The arguments are those of the engine's `resample`."""
+        data = imageDataOf(resample(image, transform, grid, *how).array)
+        return cls(data, grid, rigidPart(transform, grid).matrix.T) if image.is_vector else cls(data, grid)
+
+    def fill(self, node: Node, like: Node = None) -> None:
+        if like:
+            inheritMeaning(like, node, self.turn)
         node.SetIJKToRASMatrix(matrixFromGrid(self.grid))
         node.SetAndObserveImageData(self.data)
 
     def store(self, node: Node, name: str, like: Node = None) -> Node:
-        """Into `node` or a new one, in world coordinates. `like` lends its class and its look."""
+        """Into `node` or a new one, in world coordinates. `like` lends its class, meaning and look."""
         node = reusedOrAdded(node, like.GetClassName() if like else "vtkMRMLScalarVolumeNode", name)
         node.SetAndObserveTransformNodeID(None)
         if like:
-            node.SetVoxelVectorType(like.GetVoxelVectorType())
             copyDisplay(like, node)
-        self.fill(node)
+        self.fill(node, like)
         node.CreateDefaultDisplayNodes()
         return node
 
@@ -95,6 +106,8 @@ class Pixels:
 def imageOf(node: Node, role: str) -> Image:
     """The voxels, not copied, in the node's own coordinates. `role` begins a sentence."""
     name = require(node, "vtkMRMLScalarVolumeNode", role, "a volume")
+    if node.IsA("vtkMRMLDiffusionTensorVolumeNode"):
+        raise RegistrationError(f"{name} holds tensors: use its diffusion-weighted volume, or a scalar map.")
     data = node.GetImageData()
     if data is None or data.GetPointData().GetScalars() is None or not data.GetNumberOfPoints():
         raise RegistrationError(f"{name} has no voxels: choose a volume that holds an image.")
@@ -119,6 +132,10 @@ def checkOutputVolume(output: Node, source: Node, inputs: list[Node]) -> None:
     name = require(output, "vtkMRMLScalarVolumeNode", "The output volume", "a volume")
     if output in inputs:
         raise RegistrationError(f"{name} is also an input, which would be lost: choose another output.")
-    for className in ("vtkMRMLTensorVolumeNode", "vtkMRMLLabelMapVolumeNode"):
+    for className in (
+        "vtkMRMLTensorVolumeNode",
+        "vtkMRMLLabelMapVolumeNode",
+        "vtkMRMLDiffusionWeightedVolumeNode",
+    ):
         if output.IsA(className) != bool(source and source.IsA(className)):
             raise RegistrationError(f"{name} cannot hold this kind of result: let a new one be created.")

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import html
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import qt
-import slicer
+
+from ..scene import Node
 
 
 def row(*widgets: Any) -> Any:
@@ -17,10 +21,52 @@ def column(*widgets: Any) -> Any:
     return _grouped(qt.QVBoxLayout, widgets)
 
 
-def tableView() -> Any:
-    view = slicer.qMRMLTableView()
-    view.minimumHeight = 160
-    return view
+def richLabel() -> Any:
+    """For tables, which in a label are never cut off. Whatever a user wrote must be escaped."""
+    label = qt.QLabel()
+    label.textFormat = qt.Qt.RichText
+    label.wordWrap = True
+    return label
+
+
+def escaped(text: str) -> str:
+    """A long name may break anywhere, or it would widen the panel."""
+    return html.escape(breakable(text))
+
+
+def breakable(text: str) -> str:
+    return re.sub(r"[^\s/-]{24,}", lambda word: "\u200b".join(word[0]), text)
+
+
+def htmlTable(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def line(tag: str, cells: Sequence[str]) -> str:
+        sides = ["left", *["right"] * len(cells)]
+        return (
+            "<tr>"
+            + "".join(f"<{tag} align='{s}'>{escaped(c)}</{tag}>" for s, c in zip(sides, cells))
+            + "</tr>"
+        )
+
+    lines = [line("th", header), *(line("td", cells) for cells in rows)]
+    return f"<table width='100%' cellspacing='4'>{''.join(lines)}</table>"
+
+
+def tableText(table: Node, rows: Iterable[int] | None = None) -> str:
+    """A table node as HTML, by default with all its rows."""
+    columns = range(table.GetNumberOfColumns())
+    rows = range(table.GetNumberOfRows()) if rows is None else rows
+    cells = [[table.GetCellText(row, column) for column in columns] for row in rows]
+    return htmlTable([table.GetColumnName(column) for column in columns], cells)
+
+
+def askWhereToSave(parent: Any, title: str, name: str, kind: str) -> str:
+    """The dialog adds a missing suffix itself, so that it asks before replacing the file of that name."""
+    suffix = name.rpartition(".")[2]
+    dialog = qt.QFileDialog(parent, title, name, f"{kind} (*.{suffix})")
+    dialog.acceptMode, dialog.defaultSuffix = qt.QFileDialog.AcceptSave, suffix
+    path = dialog.selectedFiles()[0] if dialog.exec_() else ""
+    dialog.deleteLater()
+    return path
 
 
 def _grouped(layoutClass: Any, widgets: tuple[Any, ...]) -> Any:

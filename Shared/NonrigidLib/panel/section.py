@@ -71,13 +71,12 @@ class Section:
         return {role: self.parameters.node(role) for role in roles}
 
     def transformObstacle(self) -> str:
-        return self.missing(transform="a transform under Landmark error")
+        return self.missing(transform="a transform under Result")
 
     def volume(self, side: str) -> Node:
         """The "fixed" or "moving" volume of the chosen transform or, for another tool's, of the panel."""
-        return recordedVolume(self.parameters.node("transform"), side) or self.parameters.node(
-            f"{side}Volume"
-        )
+        transform = self.parameters.node("transform")
+        return (transform and recordedVolume(transform, side)) or self.parameters.node(f"{side}Volume")
 
     def showRow(self, field: Any, visible: bool) -> None:
         field.visible = self.form.labelForField(field).visible = visible

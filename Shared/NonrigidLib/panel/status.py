@@ -11,7 +11,7 @@ import qt
 
 from nonrigid.errors import Cancelled, RegistrationError
 
-from .parts import column, plainLabel, row
+from .parts import breakable, column, plainLabel, row
 
 if TYPE_CHECKING:
     from .job import Job
@@ -54,7 +54,7 @@ class Status:
 
     def say(self, text: str, level: str = "note") -> None:
         self.level = level
-        self.label.text = text
+        self.label.text = breakable(text)
         # A tint suits light and dark themes alike.
         self.label.styleSheet = f"QLabel {{ background-color: rgba({_COLOURS[level]}, 70); padding: 4px }}"
         self.label.visible = bool(text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,7 +13,9 @@ from slicer.util import VTKObservationMixin
 
 from ..logic import RegistrationLogic
 from ..scene import Node
+from ..watch import sceneWatch
 
+_MODULES, _PACKAGES = ("JARegistration", "PSRRegistration"), ("NonrigidLib", "nonrigid")
 _FIRST, _LAST = 20.0, -20.0  # the selectors observe the scene at priorities from 10 to -10
 
 
@@ -62,6 +65,16 @@ class RegistrationWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.removeObservers()
         self.sections = {}
 
+    def onReload(self) -> None:
+        """Slicer reloads only a module's own file. Both modules must move to the new packages together."""
+        self.logic.restoreViews()
+        sceneWatch.stop()
+        for name in [name for name in sys.modules if name.partition(".")[0] in _PACKAGES]:
+            del sys.modules[name]
+        for name in _MODULES:
+            if hasattr(slicer.modules, name.lower()):
+                slicer.util.reloadScriptedModule(name)
+
     @property
     def busy(self) -> bool:
         return self.job is not None
@@ -94,7 +107,7 @@ class RegistrationWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         status: Any,
         activity: str,
         call: Callable[[Any], Any],
-        onDone: Callable[[Any], None],
+        onDone: Callable[[Any], None] = lambda result: None,
         watcher: Any = None,
         stoppable: bool = False,
     ) -> None:

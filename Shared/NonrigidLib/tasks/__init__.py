@@ -5,9 +5,11 @@ from .evaluation import Evaluation, Report
 from .example import Example
 from .exports import DisplacementFieldExport, InverseExport
 from .filters import Representation, Training
+from .inspection import Inspection
 from .landmarks import computeTRE, storeLandmarkTable
 from .registration import Registration
 from .sequence import SequenceRegistration
+from .summary import summarize
 from .task import Control, Task
 
 __all__ = [
@@ -15,6 +17,7 @@ __all__ = [
     "DisplacementFieldExport",
     "Evaluation",
     "Example",
+    "Inspection",
     "InverseExport",
     "Registration",
     "Report",
@@ -25,4 +28,5 @@ __all__ = [
     "carrying",
     "computeTRE",
     "storeLandmarkTable",
+    "summarize",
 ]

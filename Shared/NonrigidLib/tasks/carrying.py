@@ -7,10 +7,11 @@ import vtk
 
 from nonrigid.errors import RegistrationError
 from nonrigid.images.image import Image
-from nonrigid.transforms.resampling import resample
 
+from ..hardening import markHardened
 from ..nodes.frames import fromWorld, toInputFrame, toWorld
 from ..nodes.geometry import matrixFromGrid
+from ..nodes.metadata import fileBeside, inheritAttributes
 from ..nodes.regions import LABELMAP, layersOf
 from ..nodes.transforms import toVtk
 from ..nodes.volumes import Pixels, Placed, imageOf, interpolationFor
@@ -51,7 +52,10 @@ class _Carrying(Task):
         """On the moving side, a copy lies on the moving volume as that was before registration."""
         record = Record.of(self.inputs[1]) if self._toMoving else None
         copy.SetAndObserveTransformNodeID(idOf(record.unregisteredParent()) if record else None)
-        return copy
+        inheritAttributes(self._node, copy)
+        if not self._toMoving:
+            markHardened(copy, self.inputs[1])
+        return fileBeside(copy, self._node)
 
 
 class _Shape(_Carrying):
@@ -80,7 +84,7 @@ class _Resampling(_Carrying):
 
     def _resampled(self, image: Image, interpolation: str, background: float | None = None) -> Pixels:
         grid = self._reference.grid()
-        return Pixels.of(resample(image, self._across.inverse(), grid, interpolation, background))
+        return Pixels.resampled(image, self._across.inverse(), grid, interpolation, background)
 
 
 class _Volume(_Resampling):

@@ -7,8 +7,6 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-import slicer
-
 from nonrigid.evaluation.deformation import jacobian_map
 from nonrigid.evaluation.evaluate import Evaluation as Measures
 from nonrigid.evaluation.evaluate import evaluate
@@ -17,18 +15,19 @@ from nonrigid.report.page import check_report_format, write_report
 from nonrigid.transforms.chain import Transform
 
 from ..nodes.frames import beforeRegistration, fromWorld, toInputFrame, toWorld
+from ..nodes.metadata import fileBeside
 from ..nodes.points import landmarksOf
 from ..nodes.tables import asText, storeConvergence, storeTable
 from ..nodes.volumes import Pixels, Placed, displayed, imageOf
 from ..record import Record, recordedVolume
 from ..scene import Node, require, reusedOrAdded
+from ..views.looks import colourAsJacobian
 from .history import recordedResult
 from .landmarks import guidesOf, storeLandmarkTable
 from .structures import Structures, overlaps
 from .task import Control, Task
 
 _OUTPUT = "NonrigidRegistrationEvaluation"
-_DIVERGING = "vtkMRMLColorTableNodeFileDivergingBlueRed.txt"
 _DEFORMATION = {
     "jacobian_minimum": "Jacobian, minimum",
     "jacobian_maximum": "Jacobian, maximum",
@@ -101,9 +100,7 @@ class _Measuring(Task):
         subject = dataclasses.replace(result, transform=transform) if result else transform
         self._measures = evaluate(subject, fixed, self._moving.intensities(), **self._points)
         if self._structures:
-            before, after = (
-                overlaps(*self._structures, fixed.grid, t) for t in (Transform.identity(3), transform)
-            )
+            before, after = (overlaps(*self._structures, t) for t in (Transform.identity(3), transform))
             self._measures = dataclasses.replace(self._measures, overlap_before=before, overlap=after)
         self.finish(self._measures)
 
@@ -136,15 +133,9 @@ class Evaluation(_Measuring):
         )
 
     def _storeJacobian(self, node: Node, name: str) -> Node:
-        """Blue shrinks, white keeps its volume and red grows."""
-        node = reusedOrAdded(node, "vtkMRMLScalarVolumeNode", name)
-        node.CreateDefaultDisplayNodes()
-        display = node.GetDisplayNode()
-        display.AutoWindowLevelOff()
-        display.SetWindowLevelMinMax(0, 2)
-        if slicer.mrmlScene.GetNodeByID(_DIVERGING):
-            display.SetAndObserveColorNodeID(_DIVERGING)
-        return self._jacobian.store(node, name)
+        node = self._jacobian.store(reusedOrAdded(node, "vtkMRMLScalarVolumeNode", name), name)
+        colourAsJacobian(node)
+        return fileBeside(node, self.inputs[1])
 
 
 class Report(_Measuring):

@@ -10,6 +10,7 @@ from nonrigid.transforms.chain import Transform
 from nonrigid.transforms.fitting import quick_over
 
 from ..nodes.frames import fromWorld, toInputFrame
+from ..nodes.metadata import fileBeside
 from ..nodes.transforms import VtkStep, storeTransform, toVtk, transformClass
 from ..nodes.volumes import Placed, displayed, imageOf
 from ..record import recordedVolume
@@ -30,7 +31,7 @@ class DisplacementFieldExport(Task):
     def store(self) -> Node:
         node = addNode("vtkMRMLGridTransformNode", f"{self.inputs[0].GetName()} field")
         node.SetAndObserveTransformFromParent(self._warp)
-        return node
+        return fileBeside(node, self.inputs[0])
 
 
 class InverseExport(Task):
@@ -54,7 +55,7 @@ class InverseExport(Task):
     def store(self) -> Node:
         node = addNode(transformClass(self._inverse), f"{self.inputs[0].GetName()} inverse")
         storeTransform(node, self._inverse)
-        return node
+        return fileBeside(node, self.inputs[0])
 
 
 def _asField(transform: Transform, volume: Placed) -> Transform:

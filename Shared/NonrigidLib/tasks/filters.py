@@ -9,6 +9,7 @@ import nonrigid
 from nonrigid.errors import RegistrationError
 from nonrigid.measures.pcanet import FilterBank
 
+from ..nodes.metadata import fileBeside
 from ..nodes.volumes import Pixels, checkOutputVolume, displayed, imageOf
 from ..scene import Node, idOf
 from .task import Control, Task
@@ -43,4 +44,4 @@ class Representation(Task):
         [volume] = self.inputs
         node = self._pixels.store(self._output, f"{volume.GetName()} PSR")
         node.SetAndObserveTransformNodeID(idOf(volume.GetParentTransformNode()))
-        return node
+        return fileBeside(node, volume)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from nonrigid import Decision
 from nonrigid.api.result import Result, StageHistory
 from nonrigid.images.grid import Grid
 from nonrigid.pairs.verdict import Verdict
@@ -28,6 +29,10 @@ def factsOf(result: Result) -> dict[str, Any]:
         "history": [[level.stage, list(map(float, level.costs))] for level in result.history],
         "seconds": result.seconds,
         "stoppedEarly": result.stopped_early,
+        "decisions": [
+            vars(each) | {"figures": {k: float(v) for k, v in each.figures.items()}}
+            for each in result.decisions
+        ],
         "probes": [probes.tolist(), result.transform.map_points(probes).tolist()],
     }
 
@@ -47,4 +52,5 @@ def recordedResult(record: Record, transform: Transform, grid: Grid) -> Result |
         tuple(StageHistory(stage, tuple(costs)) for stage, costs in facts["history"]),
         facts["seconds"],
         facts["stoppedEarly"],
+        tuple(Decision(**each | {"options": tuple(each["options"])}) for each in facts.get("decisions", ())),
     )

@@ -10,19 +10,18 @@ import numpy as np
 
 import nonrigid
 from nonrigid.api.result import Progress, Result
-from nonrigid.files.transforms import as_transform
 from nonrigid.landmarks import pair_landmarks
 from nonrigid.parallel import workers
 from nonrigid.transforms.chain import Transform
-from nonrigid.transforms.resampling import resample
 
 from ..nodes.frames import fromWorld, toFrameOf, toInputFrame, toWorld
+from ..nodes.metadata import fileBeside
 from ..nodes.points import landmarksOf
 from ..nodes.regions import maskOf
 from ..nodes.transforms import storeTransform, toVtk, transformClass
 from ..nodes.volumes import Pixels, Placed, checkOutputVolume, displayed, interpolationFor
-from ..record import OriginalPlacement
-from ..scene import Node, addNode, ancestors, inScene, nodesOf, require, reusedOrAdded
+from ..record import OriginalPlacement, vacate
+from ..scene import Node, require, reusedOrAdded
 from .history import factsOf
 from .task import Control, Task
 
@@ -68,17 +67,14 @@ class Registration(Task):
         self._original = OriginalPlacement(moving, outputTransform)
         self._options = options
 
-        # Linear parents fold into the moving grid. A warp is not resampled away: it starts the chain.
+        # The engine sees the moving volume as it is displayed, whole, however far that is from the fixed one.
+        # A chosen start replaces a warp above the volume, which would otherwise be applied only to be undone.
         placement = self._moving.placement
-        self._toEngine = placement if placement.linear else Transform.identity(3)
+        self._toEngine = placement if placement.linear or initialTransform is None else Transform.identity(3)
         if initialTransform is not None:
             require(initialTransform, "vtkMRMLTransformNode", "The initial transform", "a transform")
             start = fromWorld(initialTransform).then(toInputFrame(moving, initialTransform).inverse())
             options["initial_transform"] = start.then(self._toEngine)
-        elif not placement.linear:
-            given = options.get("initial_transform")
-            before = Transform.identity(3) if given is None else as_transform(given, "The initial transform")
-            options["initial_transform"] = before.then(placement.inverse())
 
         def movingSide(node: Node) -> Transform:
             return toFrameOf(node, moving).then(self._toEngine)
@@ -108,10 +104,9 @@ class Registration(Task):
         self._result = dataclasses.replace(result, transform=result.transform.then(self._toEngine.inverse()))
         self._pixels = None
         if self._outputVolume:
-            image = resample(
+            self._pixels = Pixels.resampled(
                 self._moving.image, self._result.transform, result.fixed_grid, self._interpolation
             )
-            self._pixels = Pixels.of(image)
 
     def preview(self, progress: Progress) -> Any:
         """The result so far, as the output node's FromParent. Any thread may ask for it."""
@@ -123,8 +118,7 @@ class Registration(Task):
         transform = self._result.transform
         name = f"{moving.GetName()} to {fixed.GetName()}"
         node = reusedOrAdded(self._outputTransform, transformClass(transform), name)
-        if inScene(fixed) and node in ancestors(fixed):
-            _releaseChildren(node, moving)
+        vacate(node, fixed, moving)
         node.SetAndObserveTransformNodeID(None)  # the result holds a copy of anything that was above it
         storeTransform(node, transform)
         record = self._original.record(node, factsOf(self._result) | {"guides": self._guides()})
@@ -132,6 +126,8 @@ class Registration(Task):
         volume = self._pixels and self._pixels.store(
             self._outputVolume, f"{moving.GetName()} registered", moving
         )
+        for output in filter(None, (node, volume)):
+            fileBeside(output, moving, fixed)
         return NodeResult(**vars(self._result), transformNode=node, volumeNode=volume)
 
     def _guides(self) -> list[Any] | None:
@@ -142,13 +138,3 @@ class Registration(Task):
             np.asarray(fixedPoints, float).tolist(),
             self._toEngine.inverse().map_points(movingPoints).tolist(),
         ]
-
-
-def _releaseChildren(node: Node, moving: Node) -> None:
-    """The fixed volume hangs from the node that is about to change: leave it where it is, under a copy."""
-    copy = addNode(node.GetClassName(), f"{node.GetName()} (previous)")
-    copy.CopyContent(node)
-    copy.SetAndObserveTransformNodeID(node.GetTransformNodeID())
-    for child in nodesOf("vtkMRMLTransformableNode"):
-        if child.GetParentTransformNode() == node and child != moving:
-            child.SetAndObserveTransformNodeID(copy.GetID())

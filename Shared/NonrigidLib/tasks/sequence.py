@@ -10,9 +10,9 @@ import slicer
 import nonrigid
 from nonrigid.api.result import Result
 from nonrigid.errors import RegistrationError
-from nonrigid.transforms.resampling import resample
 
 from ..nodes.frames import fromWorld, toWorld
+from ..nodes.metadata import fileBeside, inheritAttributes
 from ..nodes.regions import maskOf
 from ..nodes.transforms import storeTransform
 from ..nodes.volumes import Pixels, Placed, imageOf, interpolationFor
@@ -55,13 +55,13 @@ class SequenceRegistration(Task):
             raise RegistrationError(
                 f"The reference frame is {reference}: give a number from 0 to {count - 1}."
             )
-        self._frames = [imageOf(sequence.GetNthDataNode(i), f"Frame {i}") for i in range(count)]
+        self._nodes = [sequence.GetNthDataNode(i) for i in range(count)]
+        self._frames = [imageOf(node, f"Frame {i}") for i, node in enumerate(self._nodes)]
         self._indexValues = [sequence.GetNthIndexValue(i) for i in range(count)]
-        self._firstFrame = sequence.GetNthDataNode(0)
         _checkOutputs(sequence, outputTransforms, outputVolumes)
         self._outputTransforms, self._outputVolumes = outputTransforms, outputVolumes
         self._reference, self._options = reference, options
-        self._interpolation = interpolationFor(self._firstFrame)
+        self._interpolation = interpolationFor(self._nodes[0])
 
         browser = _browserOf(sequence)
         self._parent = _parentOfFrames(browser.GetProxyNode(sequence) if browser else None, browser)
@@ -76,7 +76,7 @@ class SequenceRegistration(Task):
         options: dict[str, Any] = vars(control) | self._options | mask
         self._results = nonrigid.register_sequence(self._frames, self._reference, **options)
         self._pixels = [
-            Pixels.of(resample(frame, result.transform, result.fixed_grid, self._interpolation))
+            Pixels.resampled(frame, result.transform, result.fixed_grid, self._interpolation)
             for frame, result in zip(self._frames if self._outputVolumes else [], self._results)
         ]
 
@@ -95,19 +95,19 @@ class SequenceRegistration(Task):
             Record.write(item, factsOf(result))
         volumes = None
         if self._pixels:
-            volumes, items = self._sequenceOf(
-                self._outputVolumes, "registered", self._firstFrame.NewInstance()
-            )
-            for item, pixels in zip(items, self._pixels):
-                pixels.fill(item)
+            volumes, items = self._sequenceOf(self._outputVolumes, "registered", self._nodes[0].NewInstance())
+            inheritAttributes(sequence, volumes)
+            for item, pixels, frame in zip(items, self._pixels, self._nodes):
+                pixels.fill(item, frame)
         for output in filter(None, (transforms, volumes)):
             browser.AddSynchronizedSequenceNode(output)
             proxy = browser.GetProxyNode(output) or browser.AddProxyNode(output.GetNthDataNode(0), output)
             proxy.SetAndObserveTransformNodeID(idOf(self._parent))
+            fileBeside(proxy, browser.GetProxyNode(sequence))
         browser.Modified()
         browser.EndModify(modifying)
         if volumes:
-            copyDisplay(browser.GetProxyNode(sequence) or self._firstFrame, browser.GetProxyNode(volumes))
+            copyDisplay(browser.GetProxyNode(sequence) or self._nodes[0], browser.GetProxyNode(volumes))
         return SequenceResult(self._results, transforms, volumes, browser)
 
     def _sequenceOf(self, output: Node, suffix: str, blank: Node) -> tuple[Node, list[Node]]:
@@ -119,6 +119,7 @@ class SequenceRegistration(Task):
         output.SetIndexName(sequence.GetIndexName())
         output.SetIndexUnit(sequence.GetIndexUnit())
         output.SetIndexType(sequence.GetIndexType())
+        output.SetNumericIndexValueTolerance(sequence.GetNumericIndexValueTolerance())
         blank.SetName(output.GetName())
         items = [output.SetDataNodeAtValue(blank, value) for value in self._indexValues]
         output.EndModify(modifying)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import slicer
 
 from ..scene import Node, nodesOf
+from .session import session
 
 
 def showOverlay(background: Node, foreground: Node, fit: bool = False) -> None:
+    session.restore()
     slicer.util.setSliceViewerLayers(
         background=background, foreground=foreground, foregroundOpacity=0.5, fit=fit
     )

@@ -5,7 +5,9 @@ from .landmarks import LandmarkSection
 from .outputs import OutputSection
 from .quality import QualitySection
 from .register import RegisterSection
+from .result import ResultSection
 from .sequence import SequenceSection
+from .stages import StageSection
 from .steering import SteeringSection
 
 
@@ -13,9 +15,11 @@ def sectionClasses(methodSections: dict[str, type]) -> dict[str, type]:
     """From top to bottom."""
     return {
         "register": RegisterSection,
+        "stages": StageSection,
         "steering": SteeringSection,
         **methodSections,
         "advanced": AdvancedSection,
+        "result": ResultSection,
         "landmarks": LandmarkSection,
         "quality": QualitySection,
         "outputs": OutputSection,

@@ -15,7 +15,7 @@ from ..section import Section
 from ..status import Status
 
 STAGES = ("rigid", "affine", "bspline")
-_ON_FRONT_PAGE = ("preset", *STAGES)
+_ELSEWHERE = ("preset", *STAGES)
 _DECIMALS = 3
 _MEASURES = {
     "ja": "Jensen-Arimoto",
@@ -37,11 +37,11 @@ class AdvancedSection(Section):
     def build(self) -> None:
         self._fields = {}
         for name, about in ABOUT.items():
-            if name not in _ON_FRONT_PAGE and set(about.methods) & set(self.panel.logic.methods):
+            if name not in _ELSEWHERE and set(about.methods) & set(self.panel.logic.methods):
                 self._fields[name] = settingControl(self, name, "")
                 self.form.addRow(f"{about.label}:", self._fields[name])
         tip = "Return these settings to the preset's values."
-        restore = lambda: self.parameters.restoreSettings(keeping=_ON_FRONT_PAGE)  # noqa: E731
+        restore = lambda: self.parameters.restoreSettings(keeping=_ELSEWHERE)  # noqa: E731
         self.form.addRow(self.button("restoreDefaults", "Restore defaults", tip, restore))
         self.status = Status(self.form)
         self.onRefresh(self._showRelevant)

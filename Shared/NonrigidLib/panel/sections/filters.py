@@ -8,12 +8,10 @@ from typing import Any
 import qt
 
 from ...scene import nodesOf
-from ..parts import plainLabel, row
+from ..parts import askWhereToSave, plainLabel, row
 from ..section import Section
 from ..status import Status
 from .advanced import settingsObstacle
-
-_FILES = "PCANet filters (*.json)"
 
 
 class FilterSection(Section):
@@ -27,7 +25,7 @@ class FilterSection(Section):
         self.form.addRow("Filters:", self.source)
         self.onRefresh(self._showSource)
         tip = "Train on every scalar volume in the scene, and not only on the fixed and the moving one."
-        self.form.addRow("", self.flag("trainOnScene", "Train on all volumes in the scene", tip, False))
+        self.form.addRow(self.flag("trainOnScene", "Train on all volumes in the scene", tip, False))
         noFilters = lambda: "" if self.parameters.value("filters") else "Train or load filters first."  # noqa: E731
         self.form.addRow(
             row(
@@ -59,7 +57,12 @@ class FilterSection(Section):
         derived = self.nodes("outputVolume", "fixedPSR", "movingPSR", "jacobianVolume").values()
         scalar = "vtkMRMLScalarVolumeNode"
         return [
-            v for v in nodesOf(scalar) if v.GetClassName() == scalar and v.GetImageData() and v not in derived
+            v
+            for v in nodesOf(scalar)
+            if v.GetClassName() == scalar
+            and v.GetImageData()
+            and not v.GetHideFromEditors()
+            and v not in derived
         ]
 
     def _trainObstacle(self) -> str:
@@ -77,11 +80,11 @@ class FilterSection(Section):
         )
 
     def _load(self) -> None:
-        if path := qt.QFileDialog.getOpenFileName(self.box, "Load filters", "", _FILES):
+        if path := qt.QFileDialog.getOpenFileName(self.box, "Load filters", "", "PCANet filters (*.json)"):
             self._keep(self.panel.logic.loadFilters(path), f"Loaded from {Path(path).name}")
 
     def _save(self) -> None:
-        if path := qt.QFileDialog.getSaveFileName(self.box, "Save filters", "filters.json", _FILES):
+        if path := askWhereToSave(self.box, "Save filters", "filters.json", "PCANet filters"):
             self.panel.logic.saveFilters(self.panel.logic.storedFilters(), path)
             self.status.say(f"Saved {path}.", "ok")
 

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-import qt
-
-from ..parts import column, row, tableView
-from ..section import POINTS, TRANSFORMS, Section
+from ..parts import column, htmlTable, richLabel, row, tableText
+from ..section import POINTS, Section
 from ..status import Status
 
 _STATISTICS = {"mean": "Mean", "sd": "SD", "median": "Median", "p95": "95th", "maximum": "Maximum"}
+_MOST_ROWS = 5
 _INPUTS = ("fixedLandmarks", "movingLandmarks", "transform")
 
 
 class LandmarkSection(Section):
     def __init__(self, panel: Any) -> None:
-        super().__init__(panel, "Landmark error (TRE)", collapsed=False)
+        super().__init__(panel, "Landmark error (TRE)")
 
     def build(self) -> None:
-        tip = "The registration to measure, here and in the sections below. It may be another tool's."
-        self.selector("transform", "Transform:", TRANSFORMS, tip)
         for side in ("fixed", "moving"):
             tip = f"Points on the {side} volume. They pair by label, or else by order, and steer nothing."
             self.selector(f"{side}Landmarks", f"{side.capitalize()} landmarks:", POINTS, tip, editable=True)
@@ -32,7 +29,7 @@ class LandmarkSection(Section):
             row(compute, self.button("jumpToWorst", "Go to worst", tip, self._jump, self._obstacle))
         )
         self.status = Status(self.form)
-        self.summary, self.table = qt.QLabel(), tableView()
+        self.summary, self.table = richLabel(), richLabel()
         self.form.addRow(column(self.summary, self.table))
         self.reset()
         self.onRefresh(self._hideIfStale)
@@ -41,12 +38,12 @@ class LandmarkSection(Section):
         super().reset()
         self._measured: dict[str, Any] = {}
         self.summary.text = ""
-        self.table.setMRMLTableNode(None)
         self.summary.visible = self.table.visible = False
 
     def computeIfReady(self) -> None:
         self.reset()
         if not self._obstacle():
+            self.box.collapsed = False
             self.attempt(self._compute)
 
     def _hideIfStale(self) -> None:
@@ -67,7 +64,12 @@ class LandmarkSection(Section):
         self.summary.text = _summary(
             {"Before": before, "After": after} if inputs["transform"] else {"Now": after}
         )
-        self.table.setMRMLTableNode(table)
+        worst = after.distances.argsort()[::-1][:_MOST_ROWS].tolist()
+        self.table.text = tableText(table, worst)
+        if len(worst) < len(after.distances):
+            self.table.text += (
+                f"The worst {len(worst)} of {len(after.distances)}. The Tables module has them all."
+            )
         self.summary.visible = self.table.visible = True
         notes = []
         if not after.independent:
@@ -86,10 +88,7 @@ class LandmarkSection(Section):
 
 
 def _summary(errors: dict[str, Any]) -> str:
-    lines = [
-        "<th align='left'>mm</th>" + "".join(f"<th align='right'>{t}</th>" for t in _STATISTICS.values())
+    rows = [
+        [title, *(f"{getattr(error, name):.2f}" for name in _STATISTICS)] for title, error in errors.items()
     ]
-    for title, error in errors.items():
-        cells = "".join(f"<td align='right'>{getattr(error, name):.2f}</td>" for name in _STATISTICS)
-        lines.append(f"<th align='left'>{title}</th>{cells}")
-    return "<table width='100%' cellspacing='4'>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+    return htmlTable(["mm", *_STATISTICS.values()], rows)

@@ -6,7 +6,7 @@ from typing import Any
 
 import qt
 
-from ..parts import column, row, tableView
+from ..parts import askWhereToSave, column, richLabel, row, tableText
 from ..section import LABELS, Section
 from ..status import Status
 
@@ -22,7 +22,7 @@ class QualitySection(Section):
         evaluate = self.button(
             "evaluate",
             "Evaluate",
-            "Measure the transform and show its Jacobian.",
+            "Measure the deformation and the overlap.",
             self._evaluate,
             self._obstacle,
         )
@@ -41,7 +41,7 @@ class QualitySection(Section):
         report = self.button("saveReport", "Save report…", tip, self._report, self._obstacle)
         self.form.addRow(row(evaluate, convergence, report))
         self.status = Status(self.form)
-        self.tables = {name: tableView() for name in ("deformationTable", "overlapTable")}
+        self.tables = {name: richLabel() for name in ("deformationTable", "overlapTable")}
         self.form.addRow(column(*self.tables.values()))
         self.reset()
         self.onRefresh(self._hideIfStale)
@@ -50,7 +50,6 @@ class QualitySection(Section):
         super().reset()
         self._measured = None
         for table in self.tables.values():
-            table.setMRMLTableNode(None)
             table.visible = False
 
     def _hideIfStale(self) -> None:
@@ -77,12 +76,11 @@ class QualitySection(Section):
         def show(evaluation: Any) -> None:
             self._measured = self.parameters.node("transform")
             for name, table in self.tables.items():
-                table.setMRMLTableNode(getattr(evaluation, name))
-                table.visible = getattr(evaluation, name) is not None
+                if node := getattr(evaluation, name):
+                    table.text, table.visible = tableText(node), True
             self.parameters.setNodes(
                 jacobianVolume=evaluation.jacobianVolume, convergenceChart=evaluation.convergenceChart
             )
-            self.panel.logic.showVolumes(self.volume("fixed"), evaluation.jacobianVolume)
             self.status.say(str(evaluation.verdict), evaluation.verdict.status)
 
         self.reset()
@@ -98,9 +96,7 @@ class QualitySection(Section):
             self.status.say(f"Saved {path}. {evaluation.verdict}", evaluation.verdict.status)
             qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(path))
 
-        if path := qt.QFileDialog.getSaveFileName(
-            self.box, "Save report", "report.html", "Web page (*.html)"
-        ):
+        if path := askWhereToSave(self.box, "Save report", "report.html", "Web page"):
             self.panel.run(
                 self.status,
                 "Writing the report",

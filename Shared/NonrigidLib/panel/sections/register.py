@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
-from nonrigid.settings import ABOUT
+from nonrigid.errors import RegistrationError
 
-from ...record import recordedVolume
+from ...record import Record
 from ...views.preview import Preview
 from ..parts import column, plainLabel, row
-from ..section import TRANSFORMS, VOLUMES, Section
+from ..section import VOLUMES, Section
 from ..status import Status
-from .advanced import STAGES, settingControl, settingsObstacle
+from .advanced import settingControl, settingsObstacle
 from .steering import chosenSegment
 
 _OUTPUTS = ("outputTransform", "outputVolume")
@@ -34,22 +35,6 @@ class RegisterSection(Section):
                 resets=_OUTPUTS,
             )
         self.form.addRow("Preset:", settingControl(self, "preset"))
-        self.form.addRow("Stages:", row(*(settingControl(self, name, ABOUT[name].label) for name in STAGES)))
-        tip = "Receives the result. The moving volume is put under it."
-        self.selector(
-            "outputTransform", "Output transform:", TRANSFORMS, tip, "Create one for me", editable=True
-        )
-        tip = "Receives the moving volume, resampled onto the fixed volume's grid."
-        self.selector("outputVolume", "Output volume:", VOLUMES, tip, "Create one for me", editable=True)
-        self.form.addRow(
-            "",
-            row(
-                self.flag(
-                    "resample", "Resample", "Untick to get the transform alone, which is quicker.", True
-                ),
-                self.flag("preview", "Live preview", "Follow the registration in the slice views.", True),
-            ),
-        )
         tip = "Generate two head-like volumes with landmarks and labels. Nothing is downloaded."
         example = self.button("loadExample", "Load example", tip, self._loadExample)
         apply = self.button("apply", "Apply", "Register the volumes.", self._apply, self._obstacle)
@@ -66,9 +51,19 @@ class RegisterSection(Section):
     def _update(self) -> None:
         self.hint.text = "" if self.panel.busy else self._obstacle()
         self.hint.visible = bool(self.hint.text)
+        self._toggle.visible = self._canToggle()
+
+    def showsBefore(self, transform: Any) -> bool:
+        """Whether `transform` is the output, and the user has asked to see the volumes without it."""
+        return (
+            transform == self.parameters.node("outputTransform") and self._canToggle() and not self._isShown()
+        )
+
+    def _canToggle(self) -> bool:
         moving, transform = self.nodes("movingVolume", "outputTransform").values()
-        self._toggle.visible = bool(moving and transform and recordedVolume(transform, "moving") == moving)
-        self.panel.controls["outputVolume"].enabled &= self.parameters.value("resample", True)
+        with contextlib.suppress(RegistrationError):  # a later version's record, which Result reports
+            return bool(moving and (record := Record.of(transform)) and record.fits(moving))
+        return False
 
     def _obstacle(self) -> str:
         node = self.parameters.node
@@ -85,8 +80,9 @@ class RegisterSection(Section):
     def _loadExample(self) -> None:
         def show(example: Any) -> None:
             self.parameters.setNodes(**vars(example), **dict.fromkeys((*_OUTPUTS, *_STEERING, "transform")))
-            self.panel.logic.showVolumes(example.fixedVolume, example.movingVolume, fit=True)
+            self.panel.logic.showVolumes(example.fixedVolume, fit=True)
             self.status.say("The example is loaded: press Apply.")
+            self.panel.sections["result"].inspect("fusion")
 
         self.panel.run(self.status, "Making the example", lambda logic: logic.loadExample(), show)
 
@@ -129,13 +125,21 @@ class RegisterSection(Section):
         self.status.say(" ".join([headline, *result.verdict.findings]), status)
         self.panel.sections["quality"].reset()
         self.panel.sections["landmarks"].computeIfReady()
+        self.panel.sections["result"].box.collapsed = False
+        self.panel.sections["result"].inspect("fusion", result.volumeNode if status != "failed" else None)
 
     def _isShown(self) -> bool:
         moving, transform = self.nodes("movingVolume", "outputTransform").values()
         return bool(moving and transform and moving.GetParentTransformNode() == transform)
 
     def _onToggled(self, registered: bool) -> None:
-        self.attempt(lambda: self._show(registered))
+        def switch() -> None:
+            self._show(registered)
+            if view := self.panel.logic.inspectedView():
+                self.parameters.setNodes(transform=self.parameters.node("outputTransform"))
+                self.panel.sections["result"].inspect(view)
+
+        self.attempt(switch)
 
     def _show(self, registered: bool) -> None:
         """Move the moving volume, and the chosen masks, points and labels that lie on it."""
@@ -144,4 +148,3 @@ class RegisterSection(Section):
         companions = {node(f"moving{kind}") for kind in _COMPANIONS}
         companions -= {None, moving, node("fixedVolume"), *(node(f"fixed{kind}") for kind in _COMPANIONS)}
         self.panel.logic.showRegistered(transform, registered, list(companions))
-        self.panel.logic.showVolumes(node("fixedVolume"), moving)

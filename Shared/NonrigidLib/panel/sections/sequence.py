@@ -35,7 +35,7 @@ class SequenceSection(Section):
             "Reference frame:", self.control("referenceFrame", box, tip, "valueChanged(int)", write, show)
         )
         tip = "Also make a sequence of the frames on the reference frame's grid."
-        self.form.addRow("", self.flag("resampleFrames", "Resample the frames", tip, False))
+        self.form.addRow(self.flag("resampleFrames", "Resample the frames", tip, False))
         tip = "Register each frame to the reference, with the preset, fixed mask and settings above."
         self.form.addRow(self.button("applySequence", "Register sequence", tip, self._apply, self._obstacle))
         self.status = Status(self.form)
