@@ -57,13 +57,15 @@ class Tuning:
     loyalty: float = _row(1.08, "factor", "Another pose must score this much better to replace the given one")
     turn_doubt: float = _row(0.4, "share", "A head upside down matches nearly as well, so a half turn must score this much more")
     search_angle: Mapping[int, int] = _row({2: 20, 3: 32}, "degrees", "Between trial rotations; polishing captures about half of it")
+    other_pose: float = _row(0.1, "scales", "Poses that move a corner less apart are the same start")
     reserve_match: float = _row(1.5, "least matches", "A result that matches better needs no second start")
     neighbour_match: float = _row(0.85, "of the neighbour's", "A frame that matches worse did not follow its neighbour")
     # Measures
     first_bins: int = _row(14, "bins", "Few bins and small regions reach further, and many bins see finer")
     samples_per_bin: float = _row(1.2, "samples", "Sizes a region: small enough to cancel bias, large enough to fill its histogram")
     least_region_samples: int = _row(300, "samples", "Fewer make a histogram of noise")
-    psr_height: float = _row(0.35, "of the pyramid", "Above this PSR uses the histogram: ignoring polarity pairs smoothed edges with the wrong layer")
+    psr_height: float = _row(0.35, "of the pyramid", "Above this PSR has the histogram beside it: ignoring polarity pairs smoothed edges with the wrong layer")
+    psr_coarse_weight: float = _row(0.2, "factor", "On PSR's cost there; more outweighs the histogram")
     psr_floor: float = _row(0.1275, "c2 × mean response", "Smaller responses count as noise")
     psr_certainty: float = _row(0.92, "ρ²", "The most that one patch may explain of another, which limits its say")
     psr_freedom: Mapping[int, float] = _row({2: 2.0, 3: 3.5}, "values", "About how many independent ones a patch compares")
@@ -83,8 +85,6 @@ class Tuning:
     first_stiffness: Mapping[str, float] = _row({"fast": 0.5, "default": 1.0, "accurate": 1.0}, "factor", "Few iterations need a softer start")
     order_weights: tuple[float, ...] = _row((0, 0.14, 6e-3, 5e-4), "scale as unit length", "Of the squared derivatives of each order in the roughness")
     slight_roughness: Mapping[int, float] = _row({2: 0.1, 3: 0.02}, "roughness", "Below this the stiffness rises no further")
-    nearly_affine_gain: float = _row(0.06, "nats", "A 2D pair's first level gains less than this by overfitting alone")
-    nearly_affine_roughness: float = _row(0.002, "roughness", "The slight roughness for such a pair")
     anchor: float = _row(1.0, "nats per scale²", "Holds the spline where the images say nothing")
     least_volume: float = _row(0.2, "Jacobian", "Cells compressed further are on their way to a fold")
     compression_weight: float = _row(2.0, "nats", "Stops them")
@@ -103,6 +103,39 @@ class Tuning:
     spline_trust: float = _row(0.005, "of the images' curvature", "Believing little of it lets well-matched parts carry their neighbours along")
     solver_steps: int = _row(8, "steps", "Of conjugate gradients in the preconditioner")
     solver_damping: float = _row(0.02, "of the mean curvature", "Bounds steps where the images say nothing")
+    # Discrete search
+    sure_match: Mapping[int, float] = _row({2: 0.5, 3: 0.45}, "edge match", "A descent that reaches this is in the right minimum")
+    consensus_reach: float = _row(0.05, "scales", "An attempt further from the best found another pose, and is not averaged with it")
+    sharp_descent: Mapping[str, float] = _row({"first_resolution": 200, "first_bins": 128, "anchor": 10}, "rows of this table", "One of the attempts in 2D")
+    search_rounds: Mapping[int, tuple[tuple[Any, ...], ...]] = _row({2: ((256, 2, 9, 5, 5),), 3: ((90, 4, 4, 1.15, 0.8), (90, 3, 3, 1.15, 0.8))}, "as in DiscreteSearch", "In 3D the first round reaches 18% of the scale")
+    search_brightness: Mapping[int, float] = _row({2: 0, 3: 0.5}, "of the descriptor's spread", "Tells an organ from its neighbour, and body from air in any modality")
+    descriptor_sigma: float = _row(0.8, "voxels", "Pools the responses' energies")
+    descriptor_floor: float = _row(1e-3, "of the mean contrast", "Faint structure counts as much as clear, as soft tissue in CT must")
+    cell_sigma: float = _row(0.35, "cells", "Pools the descriptors")
+    couplings: tuple[float, ...] = _row((0.0006, 0.002, 0.006, 0.02, 0.06, 0.2, 0.6), "cost per smoothing²", "Rising, they draw each cell's winner to its neighbours'")
+    # Dense flow
+    overlay_sigma: float = _row(0.5, "voxels", "Leaves little to alias")
+    flow_resolution: float = _row(260, "voxels per scale", "The same, for thick slices and 2D")
+    flow_voxels: Mapping[str, int] = _row({"fast": 1_000_000, "default": 5_000_000, "accurate": 8_000_000}, "voxels", "Bounds the work and the size of the result")
+    flow: Mapping[int, tuple[Any, ...]] = _row({2: ((10, 20, 20, 10), 1.5, 4, 1.5, 0), 3: ((8, 20, 20, 20), 1.5, 1.6, 0.55, 0.3)}, "iterations from the finest level up; window, fluid, elastic and direct as in Flow", "In 2D few pixels share a shift, so speckle needs a smoother flow")
+    soft_flow: tuple[Any, ...] = _row(((20, 20), 2, 1.5, 0.6, 1), "the same", "Follows that in 2D, for shapes such as the cortex")
+    soft_flow_gain: float = _row(0.08, "ρ", "Fitting speckle gains less in the finest detail")
+    flow_effort: Mapping[str, float] = _row({"fast": 0.5, "default": 1, "accurate": 2}, "multiplies the iterations", "The flow has not converged by its end")
+    flow_step: float = _row(2, "Gauss-Newton steps", "The curvature is summed over the axes, and so too large")
+    flow_longest: float = _row(0.6, "voxels", "The gradient holds no further")
+    flow_momentum: float = _row(0.6, "share", "Halves the iterations")
+    flow_damping: float = _row(1, "of the mean curvature", "Shortens steps where the images say little")
+    flow_floor: float = _row(1e-4, "variance", "Windows of plain noise have no say")
+    flow_gain: float = _row(0.08, "nats", "What flow gains between unlike contrasts by overfitting alone")
+    contrast_window: float = _row(2.2, "voxels", "Of the correlation that tells like contrasts")
+    least_correlation: float = _row(0.2, "ρ", "Below this, edges rise opposite ways too often for any flow")
+    same_correlation: Range = _row((0.7, 0.85), "ρ", "Between these, contrasts go from similar to the same")
+    same_histogram: Range = _row((0.07, 0.1), "histogram distance", "And back; this holds also where the anatomy differs")
+    large_deformation: Range = _row((0.005, 0.04), "scales", "Much coarse motion foretells much fine motion")
+    matched_window: float = _row(5, "voxels", "Of the correlation that tells where the spline has matched the detail")
+    matched_correlation: Range = _row((0.5, 0.8), "ρ", "Between these, short shifts go from kept to dropped, since they could only overfit")
+    long_flow: Range = _row((1, 2), "voxels", "Between these, shifts go from short to long")
+    contrast_voxels: Mapping[int, float] = _row({2: 1, 3: 2}, "of the flow's", "Contrast is judged on voxels this large, where noise matters less")
     # Fine detail
     detail_resolution: Mapping[int, float] = _row({2: 300, 3: 400}, "sigmas per scale", "Bounds the work")
     detail_cells: Mapping[int, float] = _row({2: 36, 3: 48}, "per scale", "Three times finer than the spline")
@@ -139,7 +172,7 @@ def tuned() -> Tuning:
 
 @contextmanager
 def overridden(**changes: Any) -> Iterator[None]:
-    """For benchmarks: registrations started within this block use other values for these rows."""
+    """For benchmarks and recipes: what is built or run within this block uses other values for these rows."""
     token = _current.set(replace(tuned(), **changes))
     try:
         yield

@@ -57,7 +57,7 @@ def test_the_whole_gradient_has_the_right_size_and_direction(ndim, stage, method
         model = level.model(pair, Estimate(outer))
     else:
         model = LinearModel(outer, np.ones(ndim), 15, rigid=stage == "rigid")
-    similarity = Similarity.of(pair, model, level.measure, level.sigma, level.sampling, rng)
+    similarity = Similarity.of(pair, model, level.measures[0], level.sigma, level.sampling, rng)
     objective = Objective(model, [similarity, *(term(model) for term in level.terms)])
     x = rng.normal(0, 0.3 if stage == "spline" else 1.5, model.start.shape)
     assert_gradient(objective, x, rng, step=0.01, tolerance=0.02)
@@ -68,7 +68,7 @@ def test_the_penalty_gradient_is_exact_even_where_cells_are_crushed(ndim):
     rng = np.random.default_rng(0)
     spline = random_spline(rng, ndim, size=10)
     assert Compression(spline.grid)(spline.coefficients)[0] > 0
-    for penalty in (Roughness(spline.grid, 100, 0.01, 0.02), Compression(spline.grid)):
+    for penalty in (Roughness(spline.grid, 100, 0.01), Compression(spline.grid)):
         assert_gradient(penalty, spline.coefficients, rng, step=1e-5, tolerance=1e-6)
 
 

@@ -57,9 +57,27 @@ def blurred(
 ) -> Image:
     """`image` blurred by `sigma` millimetres and sampled on `grid`, whose axes are parallel to its own."""
     grid = grid or image.grid
-    axes = zip(image.grid.lines_of(grid), image.grid.shape, sigma / image.grid.spacing)
-    matrices = [sampling_matrix(*axis) for axis in axes]
-    return Image(filtered(image.array, matrices, convert), grid)
+    return Image(filtered(image.array, transfer(image.grid, grid, sigma), convert), grid)
+
+
+def transfer(source: Grid, target: Grid, sigma: float | np.ndarray = 0) -> list[np.ndarray]:
+    """A matrix for each axis, which blurs by `sigma` millimetres and samples a parallel grid."""
+    return [
+        sampling_matrix(*axis) for axis in zip(source.lines_of(target), source.shape, sigma / source.spacing)
+    ]
+
+
+def pooled(channels: Callable[[slice], np.ndarray], grid: Grid, matrices: Sequence[np.ndarray]) -> np.ndarray:
+    """`matrices` applied to channels (C, *shape) that are made slab by slab, and never held whole."""
+    parts = parallel_map(lambda slab: apply_separable(channels(slab), matrices[1:]), grid.slabs(60_000))
+    return apply_along(np.concatenate(parts, axis=1), matrices[0], 1)
+
+
+def spread(channels: np.ndarray, matrices: Sequence[np.ndarray], slab: slice) -> np.ndarray:
+    """One slab of `matrices` applied to channels (C, *shape)."""
+    used = np.flatnonzero(matrices[0][slab].any(axis=0))
+    reach = slice(used[0], used[-1] + 1)
+    return apply_along(apply_separable(channels[:, reach], matrices[1:]), matrices[0][slab, reach], 1)
 
 
 def thinned(array: np.ndarray, count: int = 100_000) -> np.ndarray:

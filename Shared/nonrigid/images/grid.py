@@ -130,6 +130,11 @@ class Grid:
         shape = np.maximum(1, np.round(self.extent / spacing + 1e-6)).astype(int)
         return Grid.centred(shape.tolist(), self.axes * (np.array(self.shape) / shape), self.centre)
 
+    def coarsened(self, spacing: float) -> Grid:
+        """A grid over the same box. Axes finer than `spacing` get about that, but keep three voxels."""
+        wanted = np.where(spacing > 1.15 * self.spacing, np.minimum(spacing, self.extent / 3), 0)
+        return self.respaced(np.maximum(wanted, self.spacing))
+
     def unsheared(self) -> Grid:
         """This grid, or if it is sheared, an orthogonal one of the same spacing that covers it."""
         if not self.is_sheared:

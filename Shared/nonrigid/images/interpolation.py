@@ -20,11 +20,7 @@ class Interpolator:
         ndim, count = indices.shape
         fractions = np.clip(indices, 0, self._last)
         inside = fractions == indices
-        cells = np.floor(fractions)
-        fractions -= cells
-        first = cells.astype(np.int32)
-        first *= self._strides
-        corners = self._flat.take(first.sum(axis=0, dtype=np.int32) + self._corners, axis=1, mode="wrap")
+        corners = self._gather(fractions)
         # Along each axis in turn, replace the two corners by their blend and their difference. This is
         # done in place and in few calls, since threads queue for the interpreter between calls.
         for axis in range(ndim):
@@ -34,3 +30,22 @@ class Interpolator:
         slopes = corners.swapaxes(0, 1)[[2**k for k in range(ndim - 1, -1, -1)]]
         slopes *= inside[:, None]
         return corners[:, 0], slopes
+
+    def values(self, indices: np.ndarray) -> np.ndarray:
+        """The values alone, (C, ...), at float32 `indices` (ndim, ...)."""
+        fractions = np.clip(indices.reshape(len(indices), -1), 0, self._last)
+        corners = self._gather(fractions)
+        for fraction in fractions:
+            corners, steps = corners[:, : corners.shape[1] // 2], corners[:, corners.shape[1] // 2 :]
+            steps -= corners
+            steps *= fraction
+            corners += steps
+        return corners.reshape(-1, *indices.shape[1:])
+
+    def _gather(self, places: np.ndarray) -> np.ndarray:
+        """The values at the corners of each place's cell. `places` are left as fractions of their cells."""
+        cells = np.floor(places)
+        places -= cells
+        first = cells.astype(np.int32)
+        first *= self._strides
+        return self._flat.take(first.sum(axis=0, dtype=np.int32) + self._corners, axis=1, mode="wrap")

@@ -16,12 +16,12 @@ class PSR(LearnedMeasure):
 
     block_samples = 40_000  # each has several channels
 
-    def __init__(self, net: PCANet, c2: float, bank: FilterBank | None = None) -> None:
-        self._net, self._c2, self._bank = net, c2, bank
+    def __init__(self, net: PCANet, c2: float, bank: FilterBank | None = None, weight: float = 1) -> None:
+        self._net, self._c2, self._bank, self._weight = net, c2, bank, weight
         self.patch_size = bank.first.shape[1] if bank else net.patch_size
 
     def learn(self, fixed_patches: np.ndarray, moving: Image) -> tuple[np.ndarray, np.ndarray]:
-        self._freedom = tuned().psr_freedom[moving.grid.ndim]
+        self._freedom = self._weight * tuned().psr_freedom[moving.grid.ndim]
         count, rng = self._net.first_filters, np.random.default_rng(self._net.seed)
         patches = fixed_patches, random_patches(moving.array, self.patch_size, len(fixed_patches), rng)
         filters = (

@@ -12,8 +12,8 @@ class Roughness:
     """`weight` times the *logarithm* of the roughness, so that the pair itself sets the stiffness: a nearly
     affine pair stays so, and a large deformation is not held back in proportion to its size."""
 
-    def __init__(self, control: Grid, scale: float, weight: float, slight: float) -> None:
-        self._weight, self._slight = weight, slight
+    def __init__(self, control: Grid, scale: float, weight: float) -> None:
+        self._weight, self._slight = weight, tuned().slight_roughness[control.ndim]
         self._anchor = tuned().anchor / (scale**2 * control.size)
         self.bending = Bending(
             control, [w * scale ** (2 * n - 2) for n, w in enumerate(tuned().order_weights)]

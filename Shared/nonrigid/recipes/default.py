@@ -7,29 +7,47 @@ from ..measures.pcanet import FilterBank
 from ..pairs.pair import Pair
 from ..pairs.problem import Problem
 from ..settings import Settings
-from ..stages.combinators import NOTHING, Amended, InOrder, Kept
+from ..stages.combinators import Amended, Findings, InOrder, Kept, exceeds
+from ..stages.consensus import Consensus
+from ..stages.evidence import edge_match
 from ..stages.fold_repair import repaired
 from ..stages.stage import Estimate, Stage
-from ..tuning import tuned
+from ..tuning import overridden, tuned
 from .plan import Plan
-from .recipe import Recipe, abridged, from_the_start
+from .recipe import FROM_RESERVE, Recipe, abridged, start, unless_equal, with_reserve
 
 
 def default(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -> Recipe:
     plan = Plan(problem, settings, banks[0] if banks else None)
-    linear, sigma = plan.linear, plan.sigmas[-1]
+    pose, linear, levels, sigma = start(problem, settings), plan.linear, plan.levels(), plan.sigmas[-1]
     if not settings.bspline:
-        return Recipe(from_the_start(problem, settings, linear, NOTHING), linear, sigma)
-    first, *rest = levels = plan.levels()
-    splines: Stage = InOrder(*levels)
-    if problem.ndim == 2:  # tissue sections are nearly affine, and only roughly alike
-        stiff = InOrder(*plan.levels(tuned().nearly_affine_roughness))
-        splines = Kept("Spline", first, _fits_more_than_noise, ("usual", "stiff"), InOrder(*rest), stiff)
-    finish = InOrder(Amended(repaired), plan.fine_detail())
+        return Recipe(unless_equal(pose, linear), linear, sigma)
+    middle = (len(levels) - 1) // 2
+    descent, fine = InOrder(*levels[: middle + 1]), InOrder(*levels[middle + 1 :])
+    search = InOrder(plan.search(), levels[middle])
+    sure = partial(Kept, "Minimum", test=_is_sure, names=("by descent", "by search"))
+    splines: Stage
+    if problem.guides:  # they lead the descent, and a search would ignore them
+        splines = InOrder(linear, descent, fine)
+    elif problem.ndim == 3:
+        splines = InOrder(sure(InOrder(linear, descent), otherwise=with_reserve(linear, search)), fine)
+    else:  # a slice holds too little evidence to rank minima, and affords several attempts
+        attempts = {
+            "search": InOrder(linear, search, fine),
+            "search in place": InOrder(FROM_RESERVE, search, fine),
+            "sharp descent": InOrder(FROM_RESERVE, _sharp_descent(problem, settings, banks)),
+        }
+        splines = sure(with_reserve(linear, descent), then=fine, otherwise=Consensus(attempts))
+    finish = InOrder(Amended(repaired), plan.flow(), plan.fine_detail())
     following = InOrder(abridged(levels, partial(plan.level, brief=True)), finish)
-    return Recipe(InOrder(from_the_start(problem, settings, linear, splines), finish), following, sigma)
+    return Recipe(unless_equal(pose, splines, finish), following, sigma)
 
 
-def _fits_more_than_noise(pair: Pair, before: Estimate, after: Estimate) -> tuple[bool, dict[str, float]]:
-    costs, needed = after.history[-1].costs, tuned().nearly_affine_gain
-    return costs[0] - costs[-1] > needed, {"gain in nats": costs[0] - costs[-1], "needed": needed}
+def _is_sure(pair: Pair, before: Estimate, after: Estimate) -> Findings:
+    return exceeds("edge match", edge_match(pair, after), tuned().sure_match[pair.problem.ndim])
+
+
+def _sharp_descent(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -> Stage:
+    """Reaches less far than the usual levels, but does not confuse layers that smoothing would merge."""
+    with overridden(**tuned().sharp_descent):
+        return InOrder(*Plan(problem, settings, banks[0] if banks else None).levels())

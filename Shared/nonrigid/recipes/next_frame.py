@@ -9,7 +9,7 @@ from ..stages.combinators import Amended, InOrder, Kept
 from ..stages.fold_repair import repaired
 from ..stages.stage import Estimate
 from ..tuning import tuned
-from .recipe import Recipe
+from .recipe import Recipe, unless_equal
 
 
 def next_frame(recipe: Recipe, neighbour: Estimate, neighbours_match: float) -> Recipe:
@@ -28,4 +28,4 @@ def next_frame(recipe: Recipe, neighbour: Estimate, neighbours_match: float) -> 
     start = Amended(partial(replace, affine=neighbour.affine, spline=neighbour.spline))
     names = "from the neighbour", "afresh"
     stage = Kept("Start", InOrder(start, recipe.following), holds_up, names, otherwise=recipe.stage)
-    return replace(recipe, stage=stage)
+    return replace(recipe, stage=unless_equal(stage))

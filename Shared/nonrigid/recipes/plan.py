@@ -16,11 +16,14 @@ from ..pairs.problem import Problem
 from ..penalties.compression import Compression
 from ..penalties.roughness import Roughness
 from ..settings import Settings
-from ..stages.combinators import NOTHING, Chosen, Kept
+from ..stages.combinators import NOTHING, Chosen, Findings, InOrder, Kept, exceeds
+from ..stages.discrete_search import DiscreteSearch
+from ..stages.evidence import gain
 from ..stages.fine_detail import FineDetail
 from ..stages.spline_level import SplineLevel, control_grid
 from ..stages.stage import Decision, Estimate, Stage
 from ..tuning import tuned
+from .dense import dense_flow
 from .measures import named_measure, pcanet
 from .recipe import guide_terms, linear_stages, pyramid_sigmas
 
@@ -33,23 +36,28 @@ class Plan:
     def __init__(self, problem: Problem, settings: Settings, bank: FilterBank | None) -> None:
         self._problem, self._settings, self._bank = problem, settings, bank
         thick = min(problem.domain.shape) >= _LEAST_DETAIL_VOXELS
-        self._has_detail = settings.detail and not settings.grid_spacing and thick
+        self._has_flow = settings.detail and not settings.grid_spacing
+        self._has_detail = self._has_flow and thick
         self.sigmas = pyramid_sigmas(problem, settings.preset, tuned().sharpness[problem.ndim])
+        self._judge = JensenArimoto(self._binning(Settings(), 0), Settings.alpha)
         sampling = Sampling(settings.samples)
-        self.linear = linear_stages(problem, settings, self.sigmas, self.measure(0), sampling)
+        self.linear = linear_stages(problem, settings, self.sigmas, self.measures(0)[0], sampling)
 
-    def measure(self, height: float) -> Measure:
+    def measures(self, height: float) -> list[Measure]:
+        """On coarse levels PSR has the histogram beside it, which knows which layer belongs to which."""
         settings, binning = self._settings, self._binning(self._settings, height)
-        coarse, fine = JensenArimoto(binning, settings.alpha), PSR(pcanet(settings), settings.c2, self._bank)
-        return named_measure(settings, binning, coarse if height > tuned().psr_height else fine, in_nats=True)
+        helped = settings.method == "psr" and height > tuned().psr_height
+        psr = PSR(pcanet(settings), settings.c2, self._bank, tuned().psr_coarse_weight if helped else 1)
+        own = named_measure(settings, binning, psr, in_nats=True)
+        return [own, JensenArimoto(binning, settings.alpha)] if helped else [own]
 
-    def levels(self, slight: float | None = None) -> list[Stage]:
-        return [self.level(k, slight) for k in range(len(self.sigmas))]
+    def levels(self) -> list[Stage]:
+        return [self.level(k) for k in range(len(self.sigmas))]
 
-    def level(self, k: int, slight: float | None = None, brief: bool = False) -> Stage:
+    def level(self, k: int, brief: bool = False) -> Stage:
         """In 3D, only like contrasts can be trusted with a soft spline on a fine grid, which sliding organs
         need. Smoothing shifts the edges of unlike ones against each other."""
-        level = partial(self._level, k, slight or tuned().slight_roughness[self._problem.ndim], brief)
+        level = partial(self._level, k, brief)
 
         def by_polarity(pair: Pair, estimate: Estimate) -> tuple[Decision, Stage]:
             polarity = pair.polarity(estimate.transform, self.sigmas[k])
@@ -73,23 +81,28 @@ class Plan:
         sigma = max(self.sigmas[-1], problem.scale / tuning.detail_resolution[ndim])
         damping = tuning.detail_damping[ndim] * self._settings.smoothness
         detail = FineDetail(sigma, control_grid(problem.domain, spacing), damping, alike=ndim == 3)
-        judge = JensenArimoto(self._binning(Settings(), 0), Settings.alpha)
 
-        def choose(pair: Pair, estimate: Estimate) -> tuple[Decision | None, Stage]:
-            if not estimate.spline:
-                return None, NOTHING
-            if ndim == 2:
-                return None, Kept("Fine detail", detail, partial(detail.pays, judge))
+        def pays(pair: Pair, before: Estimate, after: Estimate) -> Findings:
+            return exceeds("gain in nats", gain(self._judge, sigma, pair, before, after), tuning.detail_gain)
+
+        def choose(pair: Pair, estimate: Estimate) -> tuple[Decision, Stage]:
             best, needed = max(estimate.figures("polarity")), tuning.like_polarity[1]
             names, figures = ("left out", "added"), {"best polarity": best, "needed": needed}
             decision = Decision("Fine detail", names[best >= needed], names, figures)
             return decision, detail if best >= needed else NOTHING
 
-        return Chosen(choose, detail)
+        return Kept("Fine detail", detail, pays) if ndim == 2 else Chosen(choose, detail)
 
-    def _level(
-        self, k: int, slight: float, brief: bool, polarity: float, best_polarity: float
-    ) -> SplineLevel:
+    def search(self) -> Stage:
+        return InOrder(
+            *(DiscreteSearch(self._bank, *row) for row in tuned().search_rounds[self._problem.ndim])
+        )
+
+    def flow(self) -> Stage | None:
+        choose = partial(dense_flow, self._settings, self._judge)
+        return Chosen(choose, InOrder(*self.levels()[-2:])) if self._has_flow else None
+
+    def _level(self, k: int, brief: bool, polarity: float, best_polarity: float) -> SplineLevel:
         problem, settings, tuning, count = self._problem, self._settings, tuned(), len(self.sigmas)
         height, preset = 1 - k / (count - 1), settings.preset
         freedom, fineness = np.interp([polarity, best_polarity], tuning.like_polarity, [0, 1]).tolist()
@@ -115,9 +128,9 @@ class Plan:
         if self._has_detail and best_polarity >= tuning.like_polarity[1]:
             samples = _between(tuning.samples_before_detail, 1, height) * round(samples)
         return SplineLevel(
-            f"B-spline {k + 1}/{count}", self.measure(height), self.sigmas[k], Sampling(round(samples)),
+            f"B-spline {k + 1}/{count}", self.measures(height), self.sigmas[k], Sampling(round(samples)),
             (iterations + 1) // 2 if brief else iterations, guide_terms(problem, height),
-            control, Roughness(control, problem.scale, weight, slight), [Compression(control)],
+            control, Roughness(control, problem.scale, weight), [Compression(control)],
         )  # fmt: skip
 
     def _binning(self, settings: Settings, height: float) -> Binning:

@@ -15,7 +15,16 @@ from ..stages.combinators import NOTHING, InOrder
 from ..stages.spline_level import SplineLevel, control_grid
 from ..tuning import Range, tuned
 from .measures import named_measure, pcanet
-from .recipe import Recipe, abridged, from_the_start, guide_terms, linear_stages, pyramid_sigmas
+from .recipe import (
+    Recipe,
+    abridged,
+    guide_terms,
+    linear_stages,
+    pyramid_sigmas,
+    start,
+    unless_equal,
+    with_reserve,
+)
 
 
 def li_2015(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -> Recipe:
@@ -60,11 +69,12 @@ class _Cost:
             control = control_grid(problem.domain, settings.grid_spacing or spacing * voxel, widening)
             bending = PublishedBending(control, self.bending * settings.smoothness, self.smoothing)
             terms = guide_terms(problem, (count - k) / (count - 1))
-            common = f"B-spline {k}/{count}", self.measure, sigma * voxel, self.sampling, steps, terms
+            common = f"B-spline {k}/{count}", [self.measure], sigma * voxel, self.sampling, steps, terms
             levels.append(SplineLevel(*common, control, bending, step_decay=step_decay))
         # Neither paper has a start or linear stages, but the settings may ask for them.
         sigmas = pyramid_sigmas(problem, settings.preset)
         linear = linear_stages(problem, settings, sigmas, self.measure, self.sampling)
-        stage = from_the_start(problem, settings, linear, InOrder(*levels) if settings.bspline else NOTHING)
+        splines = InOrder(*levels) if settings.bspline else NOTHING
+        stage = unless_equal(start(problem, settings), with_reserve(linear, splines))
         following = abridged(levels, lambda k: replace(levels[k], iterations=(steps + 1) // 2))
         return Recipe(stage, following if settings.bspline else linear, sigmas[-1], equalise=False)

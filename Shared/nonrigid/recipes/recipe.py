@@ -13,14 +13,16 @@ from ..optimise.objective import Term
 from ..optimise.sampling import Sampling
 from ..pairs.pair import Pair
 from ..pairs.problem import Problem
-from ..pairs.verdict import verdict_on
 from ..settings import Settings
 from ..stages.combinators import NOTHING, Amended, BestOf, Chosen, InOrder
+from ..stages.evidence import edge_match
 from ..stages.linear import AffineLevel, RigidLevel
 from ..stages.pose_search import PoseSearch
 from ..stages.stage import Decision, Estimate, Stage
 from ..tuning import tuned
 from .measures import pose_measure
+
+FROM_RESERVE = Amended(lambda estimate: replace(estimate, affine=estimate.reserve or estimate.affine))
 
 
 @dataclass(frozen=True)
@@ -61,37 +63,48 @@ def linear_stages(
     rough, finer = (Sampling(min(n * few, settings.samples), sampling.favour_edges) for n in (1, 2))
     levels: list[AffineLevel] = []
     if settings.rigid:
-        levels.append(RigidLevel("Rigid", pose_measure(), sigmas[0], rough, steps, terms))
+        levels.append(RigidLevel("Rigid", [pose_measure()], sigmas[0], rough, steps, terms))
     if settings.affine:
-        levels.append(AffineLevel("Affine", pose_measure(), sigmas[-2], finer, steps, terms))
+        levels.append(AffineLevel("Affine", [pose_measure()], sigmas[-2], finer, steps, terms))
     if levels and not settings.bspline:
         half = replace(sampling, count=settings.samples // 2)
-        levels.append(replace(levels[-1], measure=measure, sigma=sigmas[-1], sampling=half))
+        levels.append(replace(levels[-1], measures=[measure], sigma=sigmas[-1], sampling=half))
     return InOrder(*levels)
 
 
-def from_the_start(problem: Problem, settings: Settings, linear: Stage, deformable: Stage) -> Stage:
-    """A start, the linear stages and the deformable ones; or the identity, for images that already agree."""
-    usual = InOrder(linear, deformable)
+def unless_equal(*stages: Stage | None) -> Stage:
+    """Images that already agree get the identity, since optimising could only add sampling noise."""
+    whole = InOrder(*stages)
 
-    def with_reserve(pair: Pair, estimate: Estimate) -> tuple[None, Stage]:
-        """A strong warp can make a wrong pose the best linear fit, so the reserve skips that fit."""
-        if not (estimate.reserve and settings.bspline):
-            return None, usual
-        reserve = InOrder(Amended(partial(replace, affine=estimate.reserve)), deformable)
-        enough = tuned().reserve_match * tuned().least_match[problem.ndim]
-        return None, BestOf(
-            "Start", {"best pose": usual, "given pose": reserve}, "edge match", _match, enough
-        )
-
-    whole = InOrder(_start(problem, settings), Chosen(with_reserve, usual))
-
-    def unless_equal(pair: Pair, estimate: Estimate) -> tuple[Decision | None, Stage]:
-        if problem.guides or not pair.coincide():
+    def choose(pair: Pair, estimate: Estimate) -> tuple[Decision | None, Stage]:
+        if pair.problem.guides or not pair.coincide():
             return None, whole
         return Decision("Equal images", "identity", ("identity", "registered"), {"difference": 0}), NOTHING
 
-    return Chosen(unless_equal, whole)
+    return Chosen(choose, whole)
+
+
+def with_reserve(linear: Stage, deformable: Stage) -> Stage:
+    """A strong warp can make a wrong pose the best linear fit. So if the given pose is another one and a near
+    rival, and the first attempt ends doubtfully, the deformable stages also start from that."""
+    usual = InOrder(linear, deformable)
+
+    def choose(pair: Pair, estimate: Estimate) -> tuple[None, Stage]:
+        corners, tuning, poses = (
+            pair.domain.corners,
+            tuned(),
+            (estimate.affine, estimate.reserve or estimate.affine),
+        )
+        if (
+            np.abs(np.subtract(*(pose.map_points(corners) for pose in poses))).max()
+            < tuning.other_pose * pair.scale
+        ):
+            return None, usual
+        options = {"best pose": usual, "given pose": InOrder(FROM_RESERVE, deformable)}
+        enough = tuning.reserve_match * tuning.least_match[pair.problem.ndim]
+        return None, BestOf("Start", options, "edge match", edge_match, enough)
+
+    return Chosen(choose, usual) if deformable.work else linear
 
 
 def abridged(levels: Sequence[Stage], brief: Callable[[int], Stage]) -> Stage:
@@ -99,7 +112,7 @@ def abridged(levels: Sequence[Stage], brief: Callable[[int], Stage]) -> Stage:
     return InOrder(levels[1], brief(len(levels) - 2) if len(levels) > 3 else None, levels[-1])
 
 
-def _start(problem: Problem, settings: Settings) -> Stage | None:
+def start(problem: Problem, settings: Settings) -> Stage | None:
     if not (settings.rigid or settings.affine):
         return None
     if problem.guides and problem.guides.fix_the_pose:
@@ -109,7 +122,3 @@ def _start(problem: Problem, settings: Settings) -> Stage | None:
         )
         return Amended(lambda estimate: replace(estimate, affine=pose).deciding(decision))
     return PoseSearch(pose_measure()) if settings.search else None
-
-
-def _match(pair: Pair, estimate: Estimate) -> float:
-    return verdict_on(pair, estimate.transform).match

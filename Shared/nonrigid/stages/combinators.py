@@ -9,6 +9,13 @@ import numpy as np
 from ..pairs.pair import Pair
 from .stage import Decision, Estimate, Monitor, Stage
 
+Findings = tuple[bool, Mapping[str, float]]  # whether a test is passed, and on which figures
+Test = Callable[[Pair, Estimate, Estimate], Findings]  # of the estimates before and after a trial
+
+
+def exceeds(name: str, figure: float, needed: float) -> Findings:
+    return bool(figure > needed), {name: figure, "needed": needed}
+
 
 class InOrder(Stage):
     """One after the other, until the caller says stop. None is passed over."""
@@ -65,7 +72,7 @@ class Kept(Stage):
 
     subject: str
     trial: Stage
-    test: Callable[[Pair, Estimate, Estimate], tuple[bool, Mapping[str, float]]]
+    test: Test
     names: tuple[str, str] = ("kept", "discarded")
     then: Stage = NOTHING
     otherwise: Stage = NOTHING

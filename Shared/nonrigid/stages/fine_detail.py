@@ -1,4 +1,4 @@
-"""The last stage: small shifts, finer than the spline's grid, from the correlation within small windows.
+"""Small shifts, finer than the spline's grid, from the correlation within small windows.
 
 Each window is solved by itself, as Lucas and Kanade do, so it can move a vessel but not reshape it.
 """
@@ -11,23 +11,20 @@ import numpy as np
 from ..images.filtering import blurred, filtered
 from ..images.grid import Grid
 from ..images.image import Image
-from ..images.interpolation import Interpolator
 from ..matrices import combination
-from ..measures.measure import Measure
-from ..optimise.block import Block
-from ..optimise.sampling import Sampling
+from ..pairs.overlay import warped
 from ..pairs.pair import Pair
 from ..parallel import parallel_map
 from ..separable import apply_along
 from ..transforms.chain import Transform
 from ..transforms.cubic import basis_matrix
+from ..transforms.shifts import Shifts
 from ..transforms.spline import Spline
 from ..tuning import tuned
 from .stage import Estimate, Monitor, Stage
 
 # In cells. Below 0.40 no cubic spline can fold (Choi and Lee 2000), so this one needs no check.
 _LONGEST_SHIFT = 0.35
-_JUDGING_SAMPLES = 40_000
 
 
 @dataclass(frozen=True)
@@ -41,39 +38,14 @@ class FineDetail(Stage):
 
     def __call__(self, pair: Pair, estimate: Estimate, monitor: Monitor) -> Estimate:
         monitor.report("Fine detail", estimate)
-        fixed, moving = self._images(pair, estimate)
+        fixed, moving = pair.matched(estimate.affine, self.sigma)
+        fixed = fixed.crop(fixed.grid.region(pair.domain.corners))
         if self.alike:
             fixed, moving = pair.fixed.unequalised(fixed), pair.moving.unequalised(moving)
-        return replace(
-            estimate, warps=(_shifts(pair, fixed, moving, estimate.transform, self), *estimate.warps)
-        )
-
-    def pays(
-        self, measure: Measure, pair: Pair, before: Estimate, after: Estimate
-    ) -> tuple[bool, dict[str, float]]:
-        """Whether the shifts improve a measure that does not take a change of contrast for motion."""
-        fixed, moving = self._images(pair, before)
-        interpolator = Interpolator(moving.array[None])
-
-        def gain(block: Block) -> float:
-            compare = measure.compare(block.values, block.regions)
-            places = (
-                e.transform.then_index_of(moving.grid).map_points(block.points) for e in (before, after)
-            )
-            first, second = (compare(interpolator(indices.T.astype(np.float32))[0])[0] for indices in places)
-            return first - second
-
-        def accept(block: Block) -> Block:
-            return block.subset(pair.shares(block.points, before.transform.map_points(block.points)))
-
-        sampling = Sampling(_JUDGING_SAMPLES)
-        blocks = sampling.draw(fixed.array[None], fixed, pair.domain, measure, accept, before.rng())
-        mean = sum(parallel_map(gain, blocks)) / max(1, sum(len(block.points) for block in blocks))
-        return mean > tuned().detail_gain, {"gain in nats": mean, "needed": tuned().detail_gain}
-
-    def _images(self, pair: Pair, estimate: Estimate) -> tuple[Image, Image]:
-        fixed, moving = pair.matched(estimate.affine, self.sigma)
-        return fixed.crop(fixed.grid.region(pair.domain.corners)), moving
+        shifts = _shifts(pair, fixed, moving, estimate.transform, self)
+        if flow := estimate.flow:  # one fine spline will do for both
+            return replace(estimate, flow=flow.after(Shifts.of(shifts, flow.grid).values))
+        return replace(estimate, warps=(shifts, *estimate.warps))
 
 
 def _shifts(pair: Pair, fixed: Image, moving: Image, transform: Transform, plan: FineDetail) -> Spline:
@@ -81,12 +53,12 @@ def _shifts(pair: Pair, fixed: Image, moving: Image, transform: Transform, plan:
     shared = pair.shares(control.points(), transform.map_grid(control))
     usable = blurred(Image(shared.astype(np.float32), control), 0, grid).array > 0.5
     windows = _Windows(_band(fixed, plan.sigma), usable, control)
-    warped = _band(_warped(moving, transform, grid), plan.sigma)
+    band = _band(warped(moving, transform, grid), plan.sigma)
     independent_values = np.prod(np.maximum(1, control.spacing / np.maximum(grid.spacing, 2 * plan.sigma)))
     damping = plan.damping / independent_values * (control.spacing / plan.sigma) ** 2
     shifts = np.zeros((grid.ndim, *control.shape), np.float32)
     for step in range(tuned().detail_steps[grid.ndim]):
-        current = _warped(warped, Transform(_spline(shifts, control)), grid) if step else warped
+        current = warped(band, Transform(_spline(shifts, control)), grid) if step else band
         shifts = np.clip(windows.improved(shifts, current.array, damping), -_LONGEST_SHIFT, _LONGEST_SHIFT)
     return _spline(shifts, control).tapered()
 
@@ -140,14 +112,3 @@ def _spline(shifts: np.ndarray, control: Grid) -> Spline:
 
 def _band(image: Image, sigma: float) -> Image:
     return Image(image.array - blurred(image, tuned().detail_band * sigma).array, image.grid)
-
-
-def _warped(image: Image, transform: Transform, grid: Grid) -> Image:
-    """`image` on `grid`, with no false edge where it ends."""
-    to_index, interpolator = transform.then_index_of(image.grid), Interpolator(image.array[None])
-
-    def values(slab: slice) -> np.ndarray:
-        indices = np.moveaxis(to_index.map_grid(grid.crop([slab])), -1, 0).astype(np.float32)
-        return interpolator(indices.reshape(grid.ndim, -1))[0].reshape(indices.shape[1:]).copy()
-
-    return Image(np.concatenate(parallel_map(values, grid.slabs(70_000))), grid)

@@ -1,4 +1,4 @@
-"""The end of a spline's levels."""
+"""The end of the deformable stages."""
 
 from dataclasses import replace
 
@@ -7,7 +7,10 @@ from .stage import Estimate
 
 
 def repaired(estimate: Estimate) -> Estimate:
-    """The estimate with its spline faded out beyond the domain, and free of folds."""
-    if estimate.warps or not estimate.spline:
-        return estimate
-    return replace(estimate, warps=(unfolded(estimate.spline.tapered()),))
+    """The estimate as splines that fade out beyond the domain and are free of folds."""
+    warps, flow = estimate.warps, estimate.flow
+    if estimate.spline and not warps:
+        warps = (unfolded(estimate.spline.tapered()),)
+    if flow:
+        warps = (unfolded(flow.spline.tapered()), *warps)
+    return replace(estimate, warps=warps, flow=None)

@@ -17,10 +17,10 @@ from .stage import Estimate, Monitor, Stage, StageHistory
 
 @dataclass(frozen=True)
 class Level(Stage):
-    """Compares the images, smoothed by `sigma` millimetres. `terms` add to that cost."""
+    """The cost is the sum of the `measures`, on images smoothed by `sigma` mm, and the other `terms`."""
 
     label: str
-    measure: Measure
+    measures: Sequence[Measure]
     sigma: float
     sampling: Sampling
     iterations: int
@@ -37,11 +37,12 @@ class Level(Stage):
 
     def __call__(self, pair: Pair, estimate: Estimate, monitor: Monitor) -> Estimate:
         model = self.model(pair, estimate)
-        similarity = Similarity.of(pair, model, self.measure, self.sigma, self.sampling, estimate.rng())
-        objective = Objective(model, [similarity, *(term(model) for term in self.terms)])
+        rng = estimate.rng()
+        similarities = [Similarity.of(pair, model, m, self.sigma, self.sampling, rng) for m in self.measures]
+        objective = Objective(model, [*similarities, *(term(model) for term in self.terms)])
         longest, shortest = pair.scale / tuned().longest_step, self.sigma / tuned().shortest_step
         limits = StepLimits(self.iterations, model.length, longest, shortest, self.step_decay)
-        redraw, costs = similarity.redraw if self.sampling.redrawn else None, list[float]()
+        redraw, costs = similarities[0].redraw if self.sampling.redrawn else None, list[float]()
         for x, cost in descend(objective, model.start, objective.preconditioner, limits, redraw):
             affine, spline = model.parts(x)
             estimate = replace(estimate, affine=affine, spline=spline, warps=())

@@ -22,7 +22,7 @@ from .stage import Decision, Estimate, Monitor, Stage
 
 @dataclass(frozen=True)
 class PoseSearch(Stage):
-    """Sets the best pose; and the given one as a reserve, if that is another pose and a near rival."""
+    """Sets the best pose; and the given one as a reserve, if that is a near rival."""
 
     measure: Measure
 
@@ -39,11 +39,10 @@ class PoseSearch(Stage):
         }
         scores = {name: search.score(pose) for name, pose in best.items()}
         scores["given"] *= tuned().loyalty
-        winner, corners = max(scores, key=scores.__getitem__), pair.domain.corners
+        winner = max(scores, key=scores.__getitem__)
         if not scores[winner] > 0:
             raise pair.no_overlap()
-        apart = np.abs(best[winner].map_points(corners) - corners).max() > pair.scale / 10
-        reserve = given if apart and search.score(given) > scores[winner] / 2 else None
+        reserve = given if search.score(given) > scores[winner] / 2 else None
         decision = Decision("Pose", winner, tuple(scores), {f"score of {k}": v for k, v in scores.items()})
         return replace(estimate, affine=best[winner], reserve=reserve).deciding(decision)
 

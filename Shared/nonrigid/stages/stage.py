@@ -11,6 +11,7 @@ import numpy as np
 from ..pairs.pair import Pair
 from ..transforms.affine import Affine
 from ..transforms.chain import Transform
+from ..transforms.shifts import Shifts
 from ..transforms.spline import Spline
 
 
@@ -45,13 +46,15 @@ class Estimate:
     seed: int = 0
     spline: Spline | None = None  # as the last level left it: it may fold, and ends with the domain
     warps: tuple[Spline, ...] = ()  # finished splines, which take its place
-    reserve: Affine | None = None  # a second start, should the first end badly
+    flow: Shifts | None = None  # dense shifts before the warps, which may fold
+    reserve: Affine | None = None  # the given pose, if it is a near rival of the one found
     history: tuple[StageHistory, ...] = ()
     decisions: tuple[Decision, ...] = ()
 
     @property
     def transform(self) -> Transform:
-        return Transform(*self.warps or filter(None, [self.spline]), self.affine)
+        steps = [self.flow.spline if self.flow else None, *(self.warps or [self.spline])]
+        return Transform(*[step for step in steps if step], self.affine)
 
     def rng(self) -> np.random.Generator:
         return np.random.default_rng([self.seed, len(self.history)])

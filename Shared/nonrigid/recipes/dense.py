@@ -1,0 +1,66 @@
+"""Whether and how boldly to follow the spline with dense flow."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from ..measures.measure import Measure
+from ..pairs.contrast import detail_correlation, histogram_distance, local_correlation, unmatched
+from ..pairs.overlay import Overlay
+from ..pairs.pair import Pair
+from ..settings import Settings
+from ..stages.combinators import NOTHING, Findings, InOrder, Kept, Test, exceeds
+from ..stages.evidence import deformation, gain
+from ..stages.flow import Flow, FlowLevel
+from ..stages.stage import Decision, Estimate, Stage
+from ..tuning import tuned
+
+
+def dense_flow(settings: Settings, judge: Measure, pair: Pair, estimate: Estimate) -> tuple[Decision, Stage]:
+    """Flow takes every difference for motion, so it is as strong as the contrasts are the same, or as the
+    motion found so far is large. Its coarse levels are judged on detail that they have not seen."""
+    tuning, ndim = tuned(), pair.problem.ndim
+    affordable = float(prod(pair.domain.extent) / tuning.flow_voxels[settings.preset]) ** (1 / ndim)
+    voxel = max(pair.problem.voxel, affordable, pair.scale / tuning.flow_resolution)
+
+    def overlay(size: float, equalised: bool) -> Overlay:
+        grid = pair.domain.coarsened(size)
+        return Overlay.of(pair, estimate.transform, estimate.affine, grid, size, equalised)
+
+    rough = overlay(voxel * tuning.contrast_voxels[ndim], equalised=False)
+    rho, distance, moved = local_correlation(rough), histogram_distance(rough), deformation(pair, estimate)
+    same = max(_share(rho, tuning.same_correlation), 1 - _share(distance, tuning.same_histogram))
+    strength = max(same, _share(moved, tuning.large_deformation)) * (rho > tuning.least_correlation)
+    figures = {"local correlation": rho, "histogram distance": distance, "deformation in %": 100 * moved}
+    bold, names = same > 0.5, ("left out", "cautious", "bold")
+    decision = Decision("Dense flow", names[(strength > 0) * (1 + bold)], names, figures)
+    if not strength:
+        return decision, NOTHING
+    fine = overlay(voxel, equalised=bold)
+    freedom = unmatched(fine)
+
+    def levels(iterations: Sequence[int], window: float, fluid: float, elastic: float, direct: float) -> list[Stage]:
+        """The coarse levels as one stage, and the finest."""
+        flow = Flow(fine, freedom, strength, same, direct, window, fluid, elastic * settings.smoothness**0.25)
+        counts = [round(count * tuning.flow_effort[settings.preset]) for count in iterations]
+        finest, *coarse = (FlowLevel(flow, 2**k, count) for k, count in enumerate(counts))
+        return [InOrder(*coarse[: None if bold else 2][::-1]), finest]
+
+    def matches_better(pair: Pair, before: Estimate, after: Estimate) -> Findings:
+        found = gain(judge, tuning.overlay_sigma * voxel, pair, before, after)
+        return exceeds("gain in nats", found, (1 - same) * tuning.flow_gain)
+
+    def finds_detail(pair: Pair, before: Estimate, after: Estimate) -> Findings:
+        first, second = (detail_correlation(fine.displaced(each.flow)) for each in (before, after))
+        return exceeds("gain in correlation", second - first, tuning.soft_flow_gain)
+
+    coarse, finest = levels(*tuning.flow[ndim])
+    if ndim == 2:
+        soft, soft_finest = levels(*tuning.soft_flow)
+        finest = Kept("Soft flow", soft, finds_detail, then=soft_finest, otherwise=finest)
+    return decision, Kept("Flow", coarse, matches_better, then=finest)
+
+
+def _share(value: float, ends: tuple[float, float]) -> float:
+    return float(np.interp(value, ends, [0, 1]))

@@ -1,0 +1,104 @@
+"""Large displacements: every shift of every cell is tried, and the winners are drawn together.
+
+The coupled minimisation follows Heinrich et al. 2014 and Siebert et al. 2021.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..images.filtering import transfer
+from ..images.grid import Grid
+from ..measures.orientation import orientations
+from ..measures.patches import random_patches
+from ..measures.pcanet import FilterBank, principal_filters
+from ..pairs.overlay import Overlay
+from ..pairs.pair import Pair
+from ..parallel import parallel_map, spans
+from ..separable import apply_along, apply_separable
+from ..transforms.shifts import Shifts
+from ..tuning import tuned
+from .stage import Estimate, Monitor, Stage
+
+_SYMMETRISING_STEPS = 10
+
+
+@dataclass(frozen=True)
+class DiscreteSearch(Stage):
+    """Cells of `cell` voxels try shifts of up to `radius` cells. A shift's cost is pooled over `window`
+    cells, and the winners are smoothed over `smoothing` cells. `resolution` is the voxels across the scale.
+    Without a `bank`, the descriptor's filters are learned from the pair."""
+
+    bank: FilterBank | None
+    resolution: float
+    cell: float
+    radius: int
+    window: float
+    smoothing: float
+
+    def __call__(self, pair: Pair, estimate: Estimate, monitor: Monitor) -> Estimate:
+        monitor.report("Searching for large motion", estimate)
+        voxel = max(pair.scale / self.resolution, pair.problem.voxel)
+        grid, cells = pair.domain.respaced(voxel), pair.domain.respaced(self.cell * voxel)
+        overlay = Overlay.of(pair, estimate.transform, estimate.affine, grid, 1.4 * voxel, equalised=True)
+        fixed, moving, shared = self._described(overlay, cells, estimate.rng())
+        there, back = parallel_map(
+            lambda ends: self._matches(*ends, shared, cells), [(fixed, moving), (moving, fixed)]
+        )
+        for _ in range(_SYMMETRISING_STEPS):  # each gives up half of what the round trip misses by
+            there, back = (
+                Shifts(first.values - second.after(first.values).values / 2, cells)
+                for first, second in ((there, back), (back, there))
+            )
+        so_far = Shifts.of(estimate.spline, cells) if estimate.spline else Shifts.zero(cells)
+        return replace(estimate, spline=so_far.after(there.values).spline)
+
+    def _described(self, overlay: Overlay, cells: Grid, rng: np.random.Generator) -> list[np.ndarray]:
+        """Each cell's mean descriptor in both images, scaled to unit variance; and its weight."""
+        arrays, ndim, tuning = (overlay.fixed, overlay.moving), cells.ndim, tuned()
+        patches = np.concatenate([random_patches(a, 3, tuning.psr_patches, rng) for a in arrays])
+        filters = self.bank.first[:ndim] if self.bank else principal_filters(patches, ndim)
+        pooling = transfer(overlay.grid, cells, tuning.cell_sigma * cells.spacing)
+        shared = apply_separable(overlay.shared, pooling)
+
+        def standardised(channels: np.ndarray) -> np.ndarray:
+            rows, weights = (
+                apply_separable(channels, pooling).reshape(len(channels), -1),
+                shared.ravel() + 1e-6,
+            )
+            rows -= np.average(rows, axis=1, weights=weights)[:, None]
+            rows /= np.sqrt(np.average(rows**2, axis=1, weights=weights).sum()) + 1e-6
+            return rows.reshape(-1, *cells.shape)
+
+        def describe(array: np.ndarray) -> np.ndarray:
+            brightness = tuning.search_brightness[ndim] * standardised(array[None])
+            return np.concatenate([standardised(orientations(array, filters)), brightness])
+
+        return [*parallel_map(describe, arrays), shared]
+
+    def _matches(self, source: np.ndarray, target: np.ndarray, weights: np.ndarray, cells: Grid) -> Shifts:
+        ndim, shape = cells.ndim, cells.shape
+        radii = np.minimum(self.radius, np.array(shape) // 2)
+        offsets = np.indices(2 * radii + 1).reshape(ndim, -1).T
+        padded = np.pad(target, [(0, 0), *zip(radii, radii)], "edge")
+        costs = np.empty((len(offsets), *shape), np.float32)
+        for cost, offset in zip(costs, offsets):
+            difference = source - padded[:, *map(slice, offset, offset + shape)]
+            np.einsum("c...,c...->...", difference, difference, out=cost)
+        costs *= weights
+        costs = apply_separable(costs, transfer(cells, cells, self.window * cells.spacing))
+        costs = np.ascontiguousarray(costs.reshape(len(offsets), -1).T)
+        shifts, field = (offsets - radii).astype(np.float32), np.zeros((ndim, cells.size), np.float32)
+        smoothing = transfer(cells, cells, self.smoothing * cells.spacing)
+        terms = np.column_stack([-2 * shifts, (shifts**2).sum(axis=1)]) / np.float32(self.smoothing**2)
+        for coupling in tuned().couplings:
+            winners, places = (
+                np.empty(cells.size, np.intp),
+                np.column_stack([*field, np.ones(cells.size, np.float32)]),
+            )
+            for span in spans(cells.size, 200_000 // len(shifts)):
+                totals = apply_along(coupling * terms.T, places[span], 0)
+                totals += costs[span]
+                winners[span] = totals.argmin(axis=1)
+            field = apply_separable(shifts[winners].T.reshape(ndim, *shape), smoothing).reshape(ndim, -1)
+        return Shifts((field * cells.spacing[:, None]).astype(np.float32).reshape(ndim, *shape), cells)

@@ -1,0 +1,48 @@
+"""Figures on which recipes choose between estimates."""
+
+import numpy as np
+
+from ..images.edges import gradients
+from ..images.interpolation import Interpolator
+from ..measures.measure import Measure
+from ..optimise.block import Block
+from ..optimise.sampling import Sampling
+from ..pairs.pair import Pair
+from ..pairs.verdict import verdict_on
+from ..parallel import parallel_map
+from .stage import Estimate
+
+_SAMPLES = 40_000
+
+
+def edge_match(pair: Pair, estimate: Estimate) -> float:
+    return verdict_on(pair, estimate.transform).match
+
+
+def gain(measure: Measure, sigma: float, pair: Pair, before: Estimate, after: Estimate) -> float:
+    """By how many nats for each sample `after` matches better than `before`."""
+    fixed, moving = pair.matched(before.affine, sigma)
+    interpolator, transforms = Interpolator(moving.array[None]), [before.transform, after.transform]
+
+    def within(block: Block) -> float:
+        compare = measure.compare(block.values, block.regions)
+        places = (transform.then_index_of(moving.grid).map_points(block.points) for transform in transforms)
+        first, second = (compare(interpolator.values(indices.T.astype(np.float32)))[0] for indices in places)
+        return first - second
+
+    def accept(block: Block) -> Block:
+        return block.subset(pair.shares(block.points, transforms[0].map_points(block.points)))
+
+    blocks = Sampling(_SAMPLES).draw(fixed.array[None], fixed, pair.domain, measure, accept, before.rng())
+    return sum(parallel_map(within, blocks)) / max(1, sum(len(block.points) for block in blocks))
+
+
+def deformation(pair: Pair, estimate: Estimate) -> float:
+    """How far the fixed image's edges move beyond any affine map, on average, as a share of the scale."""
+    points = pair.domain.random_points(8000, estimate.rng())
+    mapped = estimate.transform.map_points(points)
+    edges = np.linalg.norm(gradients(pair.fixed.at(pair.scale / 100), points), axis=1)
+    weights = (np.minimum(edges / (edges.mean() + 1e-30), 1) * pair.shares(points, mapped) + 1e-6)[:, None]
+    design = np.column_stack([(points - pair.domain.centre) / pair.scale, np.ones(len(points))])
+    misses = mapped - design @ np.linalg.lstsq(design * weights, mapped * weights)[0]
+    return float(np.average(np.linalg.norm(misses, axis=1), weights=weights[:, 0] ** 2) / pair.scale)
