@@ -13,7 +13,7 @@ class Roughness:
     affine pair stays so, and a large deformation is not held back in proportion to its size."""
 
     def __init__(self, control: Grid, scale: float, weight: float) -> None:
-        self._weight, self._slight = weight, tuned().slight_roughness[control.ndim]
+        self._weight, self._slight = weight, tuned().slight_roughness
         self._anchor = tuned().anchor / (scale**2 * control.size)
         self.bending = Bending(
             control, [w * scale ** (2 * n - 2) for n, w in enumerate(tuned().order_weights)]

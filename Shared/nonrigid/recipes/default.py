@@ -1,7 +1,8 @@
 """The presets "default", "fast" and "accurate", which differ in their settings and rows of the tuning."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from ..measures.pcanet import FilterBank
 from ..pairs.pair import Pair
@@ -9,7 +10,7 @@ from ..pairs.problem import Problem
 from ..settings import Settings
 from ..stages.combinators import Amended, Findings, InOrder, Kept, exceeds
 from ..stages.consensus import Consensus
-from ..stages.evidence import edge_match
+from ..stages.evidence import deformation, edge_match
 from ..stages.fold_repair import repaired
 from ..stages.stage import Estimate, Stage
 from ..tuning import overridden, tuned
@@ -18,7 +19,11 @@ from .recipe import FROM_RESERVE, Recipe, abridged, start, unless_equal, with_re
 
 
 def default(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -> Recipe:
-    plan = Plan(problem, settings, banks[0] if banks else None)
+    def varied(rows: Mapping[str, Any]) -> Stage:
+        with overridden(**rows):
+            return InOrder(*Plan(problem, settings, banks).levels())
+
+    plan = Plan(problem, settings, banks)
     pose, linear, levels, sigma = start(problem, settings), plan.linear, plan.levels(), plan.sigmas[-1]
     if not settings.bspline:
         return Recipe(unless_equal(pose, linear), linear, sigma)
@@ -35,9 +40,11 @@ def default(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -
         attempts = {
             "search": InOrder(linear, search, fine),
             "search in place": InOrder(FROM_RESERVE, search, fine),
-            "sharp descent": InOrder(FROM_RESERVE, _sharp_descent(problem, settings, banks)),
+            "sharp descent": InOrder(FROM_RESERVE, varied(tuned().sharp_levels)),
         }
-        splines = sure(with_reserve(linear, descent), then=fine, otherwise=Consensus(attempts))
+        stiff = InOrder(linear, varied(tuned().stiff_levels))  # as for tissue sections
+        agreed = Kept("Spline", Consensus(attempts), _deforms, ("usual", "stiff"), otherwise=stiff)
+        splines = sure(with_reserve(linear, descent), then=fine, otherwise=agreed)
     finish = InOrder(Amended(repaired), plan.flow(), plan.fine_detail())
     following = InOrder(abridged(levels, partial(plan.level, brief=True)), finish)
     return Recipe(unless_equal(pose, splines, finish), following, sigma)
@@ -47,7 +54,5 @@ def _is_sure(pair: Pair, before: Estimate, after: Estimate) -> Findings:
     return exceeds("edge match", edge_match(pair, after), tuned().sure_match[pair.problem.ndim])
 
 
-def _sharp_descent(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -> Stage:
-    """Reaches less far than the usual levels, but does not confuse layers that smoothing would merge."""
-    with overridden(**tuned().sharp_descent):
-        return InOrder(*Plan(problem, settings, banks[0] if banks else None).levels())
+def _deforms(pair: Pair, before: Estimate, after: Estimate) -> Findings:
+    return exceeds("deformation in %", 100 * deformation(pair, after), 100 * tuned().nearly_affine)

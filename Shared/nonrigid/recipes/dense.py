@@ -10,7 +10,7 @@ from ..pairs.contrast import detail_correlation, histogram_distance, local_corre
 from ..pairs.overlay import Overlay
 from ..pairs.pair import Pair
 from ..settings import Settings
-from ..stages.combinators import NOTHING, Findings, InOrder, Kept, Test, exceeds
+from ..stages.combinators import NOTHING, Findings, InOrder, Kept, exceeds
 from ..stages.evidence import deformation, gain
 from ..stages.flow import Flow, FlowLevel
 from ..stages.stage import Decision, Estimate, Stage
@@ -30,8 +30,10 @@ def dense_flow(settings: Settings, judge: Measure, pair: Pair, estimate: Estimat
 
     rough = overlay(voxel * tuning.contrast_voxels[ndim], equalised=False)
     rho, distance, moved = local_correlation(rough), histogram_distance(rough), deformation(pair, estimate)
-    same = max(_share(rho, tuning.same_correlation), 1 - _share(distance, tuning.same_histogram))
-    strength = max(same, _share(moved, tuning.large_deformation)) * (rho > tuning.least_correlation)
+    same_histogram = 1 - _share(distance, tuning.same_histogram)
+    same = max(_share(rho, tuning.same_correlation), same_histogram)
+    similar = _share(moved, tuning.large_deformation) * (distance < tuning.unlike_histogram)
+    strength = max(same, similar) * (rho > tuning.least_correlation)
     figures = {"local correlation": rho, "histogram distance": distance, "deformation in %": 100 * moved}
     bold, names = same > 0.5, ("left out", "cautious", "bold")
     decision = Decision("Dense flow", names[(strength > 0) * (1 + bold)], names, figures)
@@ -40,16 +42,20 @@ def dense_flow(settings: Settings, judge: Measure, pair: Pair, estimate: Estimat
     fine = overlay(voxel, equalised=bold)
     freedom = unmatched(fine)
 
-    def levels(iterations: Sequence[int], window: float, fluid: float, elastic: float, direct: float) -> list[Stage]:
+    def levels(
+        iterations: Sequence[int], window: float, fluid: float, elastic: float, direct: float
+    ) -> list[Stage]:
         """The coarse levels as one stage, and the finest."""
         flow = Flow(fine, freedom, strength, same, direct, window, fluid, elastic * settings.smoothness**0.25)
-        counts = [round(count * tuning.flow_effort[settings.preset]) for count in iterations]
+        counts = [round(iterations[0] * tuning.flow_effort[settings.preset]), *iterations[1:]]
         finest, *coarse = (FlowLevel(flow, 2**k, count) for k, count in enumerate(counts))
         return [InOrder(*coarse[: None if bold else 2][::-1]), finest]
 
     def matches_better(pair: Pair, before: Estimate, after: Estimate) -> Findings:
         found = gain(judge, tuning.overlay_sigma * voxel, pair, before, after)
-        return exceeds("gain in nats", found, (1 - same) * tuning.flow_gain)
+        # Coarse levels disturb what is well matched, and only the finest restores it. So a loss is allowed
+        # where both signs say that the contrasts are the same.
+        return exceeds("gain in nats", found, (1 - same - same_histogram) * tuning.flow_gain)
 
     def finds_detail(pair: Pair, before: Estimate, after: Estimate) -> Findings:
         first, second = (detail_correlation(fine.displaced(each.flow)) for each in (before, after))

@@ -1,5 +1,6 @@
 """The stages of the default recipe. Every length derives from the images' extent and spacing."""
 
+from collections.abc import Sequence
 from functools import partial
 from math import prod
 
@@ -33,8 +34,8 @@ _LEAST_DETAIL_VOXELS = 8  # along each axis
 class Plan:
     """A level's height in the pyramid is 1 on the first, where reach matters most, and 0 on the last."""
 
-    def __init__(self, problem: Problem, settings: Settings, bank: FilterBank | None) -> None:
-        self._problem, self._settings, self._bank = problem, settings, bank
+    def __init__(self, problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -> None:
+        self._problem, self._settings, self._bank = problem, settings, next(iter(banks), None)
         thick = min(problem.domain.shape) >= _LEAST_DETAIL_VOXELS
         self._has_flow = settings.detail and not settings.grid_spacing
         self._has_detail = self._has_flow and thick
@@ -94,9 +95,8 @@ class Plan:
         return Kept("Fine detail", detail, pays) if ndim == 2 else Chosen(choose, detail)
 
     def search(self) -> Stage:
-        return InOrder(
-            *(DiscreteSearch(self._bank, *row) for row in tuned().search_rounds[self._problem.ndim])
-        )
+        rounds = tuned().search_2d if self._problem.ndim == 2 else tuned().search_3d[self._settings.preset]
+        return InOrder(*(DiscreteSearch(self._bank, *row) for row in rounds))
 
     def flow(self) -> Stage | None:
         choose = partial(dense_flow, self._settings, self._judge)

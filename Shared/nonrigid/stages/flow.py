@@ -51,10 +51,15 @@ class FlowLevel(Stage):
         correlation = _Correlation(overlay, nodes, flow)
         diffusion = list(map(_diffusion, nodes.shape, flow.elastic * overlay.voxel / nodes.spacing))
         field = estimate.flow.on(nodes) if estimate.flow else Shifts.zero(nodes)
-        velocity = np.zeros_like(field.values)
+        velocity, rate = np.zeros_like(field.values), np.full(nodes.shape, tuning.flow_step, np.float32)
+        neighbourhood = transfer(nodes, nodes, 2 * overlay.voxel)
         for left in range(self.iterations, 0, -1):
             monitor.report("Dense flow", estimate, 1 - left / self.iterations)
-            step = tuning.flow_step * correlation.step(field)
+            step = correlation.step(field)
+            # Sharp edges are steeper than their curvature says. Where the field swings, steps shorten.
+            swings = apply_separable(np.einsum("c...,c...->...", step, velocity), neighbourhood) < 0
+            rate = np.minimum(rate * np.where(swings, *np.float32(tuning.flow_adaptation)), tuning.flow_step)
+            step *= apply_separable(rate, neighbourhood)
             step /= np.maximum(1, _lengths(step) / (tuning.flow_longest * overlay.voxel))
             velocity = step + tuning.flow_momentum * velocity
             if left <= tuning.settling_steps:
