@@ -9,6 +9,7 @@ import weakref
 import numpy as np
 import pytest
 import slicer
+from PyQt5.QtWidgets import QComboBox, QLabel, QPushButton
 
 import nonrigid
 from extension import scenes as s
@@ -317,3 +318,32 @@ def test_eachPapersMeasuresAreUnderAdvanced(eachPanel):
         node, points = controls["outputTransform"].currentNode(), s.localPoints(pair.fixedPoints)
         assert recordOf(node)["method"] == method
         assert s.distances(s.fromWorld(node, points), s.moved(shift, points)).mean() < s.GOOD
+
+
+def test_nothingIsSquashedOrCutOffOnALaptop(eachPanel):
+    pair, made = s.choosePair(eachPanel, s.addPair()), s.phantom()
+    pair.moving.SetName("t2_tse_tra_" * 10)
+    for side, image in (("fixed", made.fixed_labels), ("moving", made.moving_labels)):
+        labels = s.addSegmentation(
+            s.addImage(image, kind="LabelMapVolume"), ["superior_frontal_gyrus_left" * 2]
+        )
+        s.choose(eachPanel, **{f"{side}Labels": labels})
+    eachPanel.controls["preset"].currentIndex = 1
+    for section in eachPanel.sections.values():
+        section.box.collapsed = False
+    for button in ("apply", "evaluate", "createInverse"):
+        s.press(eachPanel, button)
+    application.runEventLoop(lambda: True)
+    # Slicer makes its panel as wide as the module would like.
+    assert eachPanel.parent.native.sizeHint().width() <= application.PANEL_SIZE[0]
+    parts = [
+        w for w in eachPanel.parent.native.findChildren((QLabel, QPushButton, QComboBox)) if w.isVisible()
+    ]
+    wanted = {
+        w: w.heightForWidth(w.width()) if w.hasHeightForWidth() else w.minimumSizeHint().height()
+        for w in parts
+    }
+    assert [
+        w.text() for w in parts if isinstance(w, QLabel) and w.width() < w.minimumSizeHint().width()
+    ] == []
+    assert len(parts) > 50 and [w for w in parts if w.height() < wanted[w]] == []

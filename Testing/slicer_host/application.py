@@ -13,13 +13,15 @@ from types import ModuleType, SimpleNamespace
 
 import slicer
 import vtk
-from PyQt5 import QtCore, QtWidgets
+from PyQt5 import QtCore, QtGui, QtWidgets
 
 from . import scripted, toolkit
 
 ROOT = Path(__file__).resolve().parents[2]
 MODULES = ("JARegistration", "PSRRegistration")
 faults = []  # exceptions in slots and observers, and VTK's and Qt's errors, which Slicer would only print
+PANEL_SIZE = 400, 600  # Slicer's scrolling module panel, on a laptop
+_areas = {}
 _LOGICS = ("Color", "Volumes", "Markups", "Models", "Transform", "Sequences", "Plots")
 
 
@@ -28,6 +30,7 @@ def start():
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     QtCore.qInstallMessageHandler(_onQtMessage)
     application = QtWidgets.QApplication(["host"])
+    application.setFont(QtGui.QFont("DejaVu Sans", 9))
     _provide("qt", toolkit.QT)
     _provide("ctk", toolkit.CTK)
     vars(slicer).update(toolkit.QMRML)
@@ -68,7 +71,11 @@ def start():
     atexit.register(_shutDown, sliceLogics, cacheFolder)
 
     layoutManager = SimpleNamespace(mrmlSliceLogics=lambda: sliceLogics)
-    slicer.app = SimpleNamespace(processEvents=application.processEvents, layoutManager=lambda: layoutManager)
+    slicer.app = SimpleNamespace(
+        processEvents=application.processEvents,
+        sendPostedEvents=application.sendPostedEvents,
+        layoutManager=lambda: layoutManager,
+    )
     browsers = []
     slicer.modules = SimpleNamespace(
         plots=SimpleNamespace(logic=lambda: logics["Plots"]),
@@ -101,14 +108,17 @@ def openPanel(module):
     parent.setLayout(toolkit.QT["QVBoxLayout"]())
     widget = getattr(module, f"{module.__name__}Widget")(parent)
     widget.setup()
-    parent.native.resize(460, 900)
-    parent.native.show()
+    area = _areas[widget] = QtWidgets.QScrollArea(widgetResizable=True)
+    parent.native.layout().setContentsMargins(0, 0, 0, 0)
+    area.setWidget(parent.native)
+    area.resize(*PANEL_SIZE)
+    area.show()
     return widget
 
 
 def closePanel(widget):
     widget.cleanup()
-    widget.parent.deleteLater()
+    _areas.pop(widget).deleteLater()
     flushDeletions()
 
 

@@ -16,7 +16,7 @@ def _answerDialog(parent, caption, folder, nameFilter):
     return str(dialogAnswers.pop(0))
 
 
-QWidget = standIn(QtWidgets.QWidget, "enabled visible toolTip layout setLayout deleteLater")
+QWidget = standIn(QtWidgets.QWidget, "enabled visible toolTip setSizePolicy layout setLayout deleteLater")
 _layout = standIn(QtWidgets.QLayout, "addWidget setContentsMargins")
 _spinNames = "minimum maximum value suffix keyboardTracking"
 QFileDialog = standIn(widgets.QFileDialog, "acceptMode defaultSuffix exec_ selectedFiles", base=QWidget)
@@ -32,7 +32,10 @@ QT = {
     "QPushButton": standIn(QtWidgets.QPushButton, "text click", "clicked()", QWidget),
     "QCheckBox": standIn(QtWidgets.QCheckBox, "text checked", "toggled(bool)", QWidget),
     "QComboBox": standIn(
-        QtWidgets.QComboBox, "addItems clear currentIndex currentText", "currentIndexChanged(int)", QWidget
+        QtWidgets.QComboBox,
+        "addItems clear currentIndex currentText sizeAdjustPolicy",
+        "currentIndexChanged(int)",
+        QWidget,
     ),
     "QSpinBox": standIn(QtWidgets.QSpinBox, _spinNames, "valueChanged(int)", QWidget),
     "QDoubleSpinBox": standIn(
@@ -41,17 +44,23 @@ QT = {
     "QProgressBar": standIn(QtWidgets.QProgressBar, "value format", base=QWidget),
     "QTimer": standIn(QtCore.QTimer, "start stop deleteLater", "timeout()"),
     "Qt": SimpleNamespace(PlainText=QtCore.Qt.PlainText, RichText=QtCore.Qt.RichText),
+    "QSizePolicy": SimpleNamespace(
+        Ignored=QtWidgets.QSizePolicy.Ignored, Preferred=QtWidgets.QSizePolicy.Preferred
+    ),
     "QFileDialog": QFileDialog,
     "QUrl": SimpleNamespace(fromLocalFile=QtCore.QUrl.fromLocalFile),
     "QDesktopServices": SimpleNamespace(openUrl=lambda url: openedFiles.append(url.toLocalFile())),
 }
+QT[
+    "QComboBox"
+].AdjustToMinimumContentsLengthWithIcon = QtWidgets.QComboBox.AdjustToMinimumContentsLengthWithIcon
 CTK = {"ctkCollapsibleButton": standIn(widgets.ctkCollapsibleButton, "text collapsed", base=QWidget)}
 QMRML = {
     "qMRMLWidget": standIn(widgets.qMRMLWidget, base=QWidget),
     "qMRMLNodeComboBox": standIn(
         widgets.qMRMLNodeComboBox,
         "nodeTypes noneEnabled noneDisplay addEnabled removeEnabled renameEnabled setMRMLScene currentNode "
-        "setCurrentNode",
+        "setCurrentNode sizeAdjustPolicy",
         "currentNodeChanged(vtkMRMLNode*)",
         QWidget,
     ),

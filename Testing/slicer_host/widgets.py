@@ -28,6 +28,7 @@ class ctkCollapsibleButton(QtWidgets.QWidget):
             self, clicked=lambda: self.setProperty("collapsed", not self.collapsed)
         )
         self._header.setStyleSheet("text-align: left; padding-left: 6px")
+        self.setSizePolicy(QtWidgets.QSizePolicy.Minimum, QtWidgets.QSizePolicy.Preferred)  # as CTK's
         self.setContentsMargins(0, self._HEADER, 0, 0)
 
     def redraw(self):
@@ -60,7 +61,7 @@ class qMRMLNodeComboBox(QtWidgets.QComboBox):
         self.state = {"nodeTypes": [], "noneEnabled": False, "noneDisplay": "None"}
         self.state |= {"addEnabled": True, "removeEnabled": True, "renameEnabled": False}
         self._scene = None
-        self.setSizeAdjustPolicy(self.AdjustToMinimumContentsLengthWithIcon)
+        self.setSizeAdjustPolicy(self.AdjustToContents)
         self.currentIndexChanged.connect(lambda: self.currentNodeChanged.emit(self.currentNode()))
 
     def setMRMLScene(self, scene):

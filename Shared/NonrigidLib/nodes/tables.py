@@ -60,7 +60,7 @@ def storeConvergence(chart: Node, name: str, history: Sequence[tuple[str, Sequen
     done = 0
     for level, (stage, costs) in enumerate(history):
         columns = {"Iteration": range(done, done + len(costs)), "Change": [c - costs[0] for c in costs]}
-        series = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLPlotSeriesNode", f"{level + 1}. {stage}")
+        series = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLPlotSeriesNode", stage)
         series.SetAndObserveTableNodeID(storeTable(None, f"{name} {stage}", columns).GetID())
         series.SetPlotType(series.PlotTypeScatter)
         series.SetXColumnName("Iteration")
@@ -70,4 +70,7 @@ def storeConvergence(chart: Node, name: str, history: Sequence[tuple[str, Sequen
         series.SetLineStyle((series.LineStyleSolid, series.LineStyleDash)[level // len(_COLOURS) % 2])
         chart.AddAndObservePlotSeriesNodeID(series.GetID())
         done += len(costs) - 1
+    chart.SetLegendFontSize(11)
+    chart.SetXAxisRangeAuto(False)
+    chart.SetXAxisRange(0, 1.5 * done + 1)  # the legend would hide the last levels
     return chart

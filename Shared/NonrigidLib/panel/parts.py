@@ -23,19 +23,16 @@ def column(*widgets: Any) -> Any:
 
 def richLabel() -> Any:
     """For tables, which in a label are never cut off. Whatever a user wrote must be escaped."""
-    label = qt.QLabel()
-    label.textFormat = qt.Qt.RichText
-    label.wordWrap = True
-    return label
+    return _wrappingLabel(qt.Qt.RichText)
 
 
-def escaped(text: str) -> str:
-    """A long name may break anywhere, or it would widen the panel."""
-    return html.escape(breakable(text))
+def escaped(text: str, longest: int = 24) -> str:
+    return html.escape(breakable(text, longest))
 
 
-def breakable(text: str) -> str:
-    return re.sub(r"[^\s/-]{24,}", lambda word: "\u200b".join(word[0]), text)
+def breakable(text: str, longest: int = 24) -> str:
+    """A long name may break anywhere, or it would be cut off."""
+    return re.sub(rf"[^\s/-]{{{longest},}}", lambda word: "\u200b".join(word[0]), text)
 
 
 def htmlTable(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -43,7 +40,7 @@ def htmlTable(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
         sides = ["left", *["right"] * len(cells)]
         return (
             "<tr>"
-            + "".join(f"<{tag} align='{s}'>{escaped(c)}</{tag}>" for s, c in zip(sides, cells))
+            + "".join(f"<{tag} align='{s}'>{escaped(c, 14)}</{tag}>" for s, c in zip(sides, cells))
             + "</tr>"
         )
 
@@ -80,7 +77,13 @@ def _grouped(layoutClass: Any, widgets: tuple[Any, ...]) -> Any:
 
 def plainLabel() -> Any:
     """Node names appear in it, and must not be taken for markup."""
+    return _wrappingLabel(qt.Qt.PlainText)
+
+
+def _wrappingLabel(textFormat: Any) -> Any:
     label = qt.QLabel()
-    label.textFormat = qt.Qt.PlainText
+    # Slicer widens its panel to whatever a widget would prefer, and never narrows it again.
+    label.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)
+    label.textFormat = textFormat
     label.wordWrap = True
     return label

@@ -22,6 +22,7 @@ VOLUMES = ("vtkMRMLScalarVolumeNode",)
 TRANSFORMS = ("vtkMRMLTransformNode",)
 POINTS = ("vtkMRMLMarkupsFiducialNode",)
 LABELS = ("vtkMRMLLabelMapVolumeNode", "vtkMRMLSegmentationNode")
+_NARROW = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon  # or the longest name sets the panel's width
 
 
 class Section:
@@ -119,6 +120,7 @@ class Section:
         box.noneDisplay = empty
         box.addEnabled = box.renameEnabled = editable
         box.removeEnabled = False
+        box.sizeAdjustPolicy = _NARROW
         box.setMRMLScene(slicer.mrmlScene)
         self.form.addRow(label, box)
         self.panel.roles[role] = resets
@@ -156,6 +158,7 @@ class Section:
     ) -> Any:
         """`options` gives each value with its text. A value that is not among them shows as the first."""
         box = qt.QComboBox()
+        box.sizeAdjustPolicy = _NARROW
         shown: dict[Any, str] = {}
 
         def show() -> None:

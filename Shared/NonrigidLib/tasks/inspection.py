@@ -61,7 +61,9 @@ class Inspection(Task):
             deformation = self._change.then(rigidPart(self._change, grid).inverse())
             self._warp, self._size = toVtk(deformation), float(grid.extent.max())
         elif self._view == "jacobian":
-            self._pixels = Pixels.of(jacobian_map(self._change, grid))
+            jacobian = jacobian_map(self._change, grid)
+            change = np.percentile(np.abs(jacobian.array[::2, ::2, ::2] - 1), 99.5)
+            self._pixels, self._reach = Pixels.of(jacobian), float(np.clip(np.ceil(10 * change) / 10, 0.1, 1))
         elif self._view in ("edges", "checkerboard"):
             image = resample(scalar(self._moving.image), self._transform, grid, self._interpolation)
             moving = _greys(image, self._windows[1])
@@ -107,9 +109,9 @@ class Inspection(Task):
     def _jacobian(self, fixed: Node, moving: Node) -> None:
         volume = self._volume(_SCALAR, "Jacobian")
         looks.colour(volume, looks.GREY, (0, 2))
-        looks.colourAsJacobian(volume)
+        looks.colourAsJacobian(volume, self._reach)
+        session.show(fixed, fixed, volume, opacity=0.7)
         looks.addLegend(volume)
-        session.show(fixed, fixed, volume, opacity=0.6)
 
     def _resampled(self, moving: Node) -> Node:
         volume = self._volume(moving.GetClassName(), f"{moving.GetName()} (resampled)")

@@ -70,18 +70,18 @@ def colourAsOutlines(labels: Node, count: int) -> None:
     labels.SetAndObserveDisplayNodeID(display.GetID())
 
 
-def colourAsJacobian(volume: Node) -> None:
+def colourAsJacobian(volume: Node, reach: float = 1.0) -> None:
     """Blue shrinks, white keeps its volume and red grows."""
     display = volume.GetDisplayNode()
     display.AutoWindowLevelOff()
-    display.SetWindowLevelMinMax(0, 2)
+    display.SetWindowLevelMinMax(1 - reach, 1 + reach)
     if slicer.mrmlScene.GetNodeByID(_DIVERGING):
         display.SetAndObserveColorNodeID(_DIVERGING)
 
 
 def addLegend(volume: Node) -> None:
     legend = session.own(slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(volume.GetDisplayNode()))
-    legend.SetLabelFormat("%.1f")
+    legend.SetLabelFormat("%.2f")
 
 
 def drawGrid(fromParent: vtk.vtkAbstractTransform, size: float) -> None:

@@ -96,10 +96,14 @@ class Session(VTKObservationMixin):
         layout, manager = _layout(), slicer.app.layoutManager()
         logics = {logic.GetSliceNode().GetLayoutName(): logic for logic in manager.mrmlSliceLogics()}
         self._arrangement = layout.GetViewArrangement()
-        layout.SetViewArrangement(layout.SlicerLayoutSideBySideView)
+        red = logics["Red"].GetSliceNode()
+        *seen, deep = red.GetFieldOfView()
+        _arrange(layout.SlicerLayoutSideBySideView)
+        *pixels, _ = red.GetDimensions()  # the view is taller now, and Slicer would crop its sides
+        red.SetFieldOfView(*(min(seen) * count / min(pixels) for count in pixels), deep)
         self._backgrounds.add(right.GetID())
         logics["Yellow"].GetSliceCompositeNode().SetBackgroundVolumeID(right.GetID())
-        _aim(logics["Yellow"].GetSliceNode(), logics["Red"].GetSliceNode())
+        _aim(logics["Yellow"].GetSliceNode(), red)
         for name in ("Red", "Yellow"):
             logics[name].GetSliceCompositeNode().SetLinkedControl(True)
             logics[name].GetSliceCompositeNode().SetHotLinkedControl(True)
@@ -121,7 +125,7 @@ class Session(VTKObservationMixin):
             self._timer.stop()
             self._timer = None
         if self._arrangement is not None:
-            _layout().SetViewArrangement(self._arrangement)
+            _arrange(self._arrangement)
             self._arrangement = None
             for view, before in self._slices.items():
                 if view.GetLayoutName() == "Yellow":
@@ -177,6 +181,11 @@ def _setLayers(layers: Node, *volumes: Node) -> None:
 
 def _layout() -> Node:
     return slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
+
+
+def _arrange(arrangement: int) -> None:
+    _layout().SetViewArrangement(arrangement)
+    slicer.app.sendPostedEvents()  # the views take their new sizes, and change their zoom, only now
 
 
 def _copyOf(view: Node) -> Node:
