@@ -23,9 +23,10 @@ def test_thePanelOnlyReadsNodes():
         if re.search(r"\.[A-Z]\w*$", call) and not re.match(r"(qt|threading)\.\w+$", call)
     }
     assert len(ofVtk) > 5
-    assert {call for call in ofVtk if not re.search(r"\.(Get\w+|IsA|Control)$", call)} == set()
+    assert {call for call in ofVtk if not re.search(r"\.(Get\w+|IsA|Control|RenderBlocker)$", call)} == set()
     assert {call for call in found if re.match(r"slicer\.(util|modules|app)", call)} == {
-        "slicer.util.reloadScriptedModule"
+        "slicer.util.RenderBlocker",
+        "slicer.util.reloadScriptedModule",
     }
 
 

@@ -38,6 +38,9 @@ def pause(monkeypatch):
 
     def applyAndHold(panel):
         monkeypatch.setattr(nonrigid, "register", held)
+        monkeypatch.setattr("NonrigidLib.views.preview._FIRST_SECONDS", 0)
+        monkeypatch.setattr("NonrigidLib.views.preview._SHARE", 1)
+        monkeypatch.setattr("NonrigidLib.panel.status._UPDATE_SECONDS", 0)
         panel.controls["apply"].click()
         application.runEventLoop(lambda: reached.is_set() and previewIsWarped())
         return resume

@@ -75,6 +75,8 @@ def start():
         processEvents=application.processEvents,
         sendPostedEvents=application.sendPostedEvents,
         layoutManager=lambda: layoutManager,
+        pauseRender=lambda: None,
+        resumeRender=lambda: None,
     )
     browsers = []
     slicer.modules = SimpleNamespace(

@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Any
 
 import qt
+import slicer
 
 from nonrigid.errors import Cancelled
 
@@ -56,12 +57,13 @@ class Job:
     def _turn(self) -> None:
         # Slicer's idle event loop keeps the GIL, so the worker runs only while this waits.
         wait([self._pending], _TURN_SECONDS)
-        if not self._pending.done():
-            self._onTurn(self)
-        elif self.task or self._cancelled.is_set() or self._pending.exception():
-            self._end()
-        else:
-            self._begin()
+        with slicer.util.RenderBlocker():  # or each node that comes or goes redraws every view
+            if not self._pending.done():
+                self._onTurn(self)
+            elif self.task or self._cancelled.is_set() or self._pending.exception():
+                self._end()
+            else:
+                self._begin()
 
     def _begin(self) -> None:
         try:

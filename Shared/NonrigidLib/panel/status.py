@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -17,12 +18,14 @@ if TYPE_CHECKING:
     from .job import Job
 
 _COLOURS = {"note": "136, 136, 136", "ok": "46, 158, 79", "warning": "240, 170, 0", "failed": "230, 40, 30"}
+_UPDATE_SECONDS = 0.5  # any repaint redraws Slicer's whole window, and halts the worker meanwhile
 
 
 class Status:
     def __init__(self, form: Any) -> None:
         self.level = "note"
         self._job: Job | None = None
+        self._dueAt = 0.0
         self.progressBar = qt.QProgressBar()
         self.cancelButton = qt.QPushButton("Cancel")
         self.cancelButton.toolTip = "End the work and leave the scene as it was."
@@ -44,7 +47,8 @@ class Status:
         self.stopButton.visible = stoppable
 
     def update(self, job: Job) -> None:
-        if job.progress:
+        if job.progress and time.monotonic() > self._dueAt:
+            self._dueAt = time.monotonic() + _UPDATE_SECONDS
             self.progressBar.value = round(100 * float(job.progress.fraction))
             self.progressBar.format = f"{job.progress.stage}: %p%"
 

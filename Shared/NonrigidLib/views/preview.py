@@ -10,7 +10,7 @@ from ..scene import Node, inScene
 from .looks import MAGENTA, showFusion, tinted
 from .session import session
 
-_FIRST_SECONDS = 1.0  # a quicker run needs no preview
+_FIRST_SECONDS = 3.0  # a quicker run needs no preview
 _SHARE = 0.05  # of the time, at most, goes to previews
 _DRAWING_SECONDS = 0.1  # the views are redrawn this soon after a change
 

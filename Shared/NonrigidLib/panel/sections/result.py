@@ -44,13 +44,14 @@ class ResultSection(Section):
         transform, volumes = self.parameters.node("transform"), (self.volume("fixed"), self.volume("moving"))
         before = self.panel.sections["register"].showsBefore(transform)
         self._prefix = "Before registration. " if before or not transform else ""
-        self.panel.run(
-            self.status,
-            "Preparing the view",
-            lambda logic: logic.inspect(
-                view, transform, *volumes, before=before, registeredVolume=registeredVolume
-            ),
-        )
+
+        def call(logic: Any) -> Any:
+            return logic.inspect(view, transform, *volumes, before=before, registeredVolume=registeredVolume)
+
+        if registeredVolume:  # there is nothing to wait for
+            call(self.panel.logic)
+        else:
+            self.panel.run(self.status, "Preparing the view", call)
 
     def _viewButton(self, view: str) -> Any:
         def obstacle() -> str:
