@@ -43,7 +43,7 @@ class _SceneWatch(VTKObservationMixin):
 
     def _onSceneChanged(self, *event: Any) -> None:
         self._hardening.catchUp()
-        session.restore()  # a scene that was saved during an inspection
+        session.recover()
 
 
 sceneWatch = _SceneWatch()

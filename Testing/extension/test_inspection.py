@@ -139,12 +139,14 @@ def test_choosingAVolumeEndsTheTint(logic, shifted):
     assert np.array_equal(picture(), plain)
 
 
-def test_aSceneSavedDuringAnInspectionOpensWithTheUsersViews(logic, shifted, tmp_path):
-    plain = grey(logic, shifted[1])
+@pytest.mark.parametrize("own", [2, None], ids=["a volume", "empty"])
+def test_aSceneSavedDuringAnInspectionOpensWithTheUsersViewsOrTheFixedVolume(logic, shifted, own, tmp_path):
+    wanted = shifted[own or 1].GetID()
+    logic.showVolumes(own and shifted[own])
     logic.inspect("fusion", *shifted, before=True)
     s.reloadScene(tmp_path)
     assert slicer.mrmlScene.GetNumberOfNodesByClass("vtkMRMLVolumeNode") == 2
-    assert np.abs(picture() - plain).mean() < 1
+    assert s.views()[0].GetSliceCompositeNode().GetBackgroundVolumeID() == wanted and picture().any()
 
 
 @pytest.mark.parametrize("kind", ["colour", "slice", "no display"])

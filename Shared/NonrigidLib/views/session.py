@@ -13,6 +13,7 @@ from ..scene import Node, idOf, inScene, nodesOf
 
 # The user's layers are kept on the views' own nodes, so that they return with a scene saved meanwhile.
 _OWN = "NonrigidRegistration.OwnView"
+_FIXED = f"{_OWN}Fixed"
 _LAYERS = ("Background", "Foreground", "Label")
 _MIXING = ("Compositing", "ForegroundOpacity", "LabelOpacity", "LinkedControl", "HotLinkedControl")
 _FLICKER_MS = 500
@@ -74,6 +75,7 @@ class Session(VTKObservationMixin):
             layers.SetCompositing(layers.Add if added else layers.Alpha)
             layers.SetForegroundOpacity(opacity)
             layers.SetLabelOpacity(1)
+            layers.SetNodeReferenceID(_FIXED, fixed.GetID())
             layers.EndModify(modifying)
             if outlines:
                 view.SetUseLabelOutline(True)
@@ -110,14 +112,20 @@ class Session(VTKObservationMixin):
 
     def restore(self) -> None:
         self._clear()
-        for layers in nodesOf("vtkMRMLSliceCompositeNode"):
-            if layers.GetAttribute(_OWN):
-                _setLayers(layers, *(layers.GetNodeReference(_OWN + name) for name in _LAYERS))
-                _release(layers)
+        for layers in self._borrowed():
+            _setLayers(layers, *(layers.GetNodeReference(_OWN + name) for name in _LAYERS))
+            _release(layers)
         for view, before in self._slices.items():
             _aim(view, before)
             view.SetUseLabelOutline(before.GetUseLabelOutline())
         self.view, self._fixedID, self._slices = None, None, {}
+
+    def recover(self) -> None:
+        """After opening a scene that was saved during an inspection, whose nodes are gone."""
+        shown = {layers: layers.GetNodeReference(_FIXED) for layers in self._borrowed()}
+        self.restore()
+        for layers, fixed in shown.items():
+            layers.SetBackgroundVolumeID(layers.GetBackgroundVolumeID() or idOf(fixed))
 
     def _clear(self) -> None:
         self.removeObservers()
@@ -170,6 +178,7 @@ def _restoreMixing(layers: Node) -> None:
 def _release(layers: Node) -> None:
     _restoreMixing(layers)
     layers.RemoveAttribute(_OWN)
+    layers.RemoveNodeReferenceIDs(_FIXED)
     for name in _LAYERS:
         layers.RemoveNodeReferenceIDs(_OWN + name)
 

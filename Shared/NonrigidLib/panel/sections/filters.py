@@ -80,11 +80,13 @@ class FilterSection(Section):
         )
 
     def _load(self) -> None:
-        if path := qt.QFileDialog.getOpenFileName(self.box, "Load filters", "", "PCANet filters (*.json)"):
+        if path := qt.QFileDialog.getOpenFileName(
+            self.panel.parent, "Load filters", "", "PCANet filters (*.json)"
+        ):
             self._keep(self.panel.logic.loadFilters(path), f"Loaded from {Path(path).name}")
 
     def _save(self) -> None:
-        if path := askWhereToSave(self.box, "Save filters", "filters.json", "PCANet filters"):
+        if path := askWhereToSave(self.panel.parent, "Save filters", "filters.json", "PCANet filters"):
             self.panel.logic.saveFilters(self.panel.logic.storedFilters(), path)
             self.status.say(f"Saved {path}.", "ok")
 

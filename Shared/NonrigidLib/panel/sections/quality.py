@@ -96,7 +96,7 @@ class QualitySection(Section):
             self.status.say(f"Saved {path}. {evaluation.verdict}", evaluation.verdict.status)
             qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(path))
 
-        if path := askWhereToSave(self.box, "Save report", "report.html", "Web page"):
+        if path := askWhereToSave(self.panel.parent, "Save report", "report.html", "Web page"):
             self.panel.run(
                 self.status,
                 "Writing the report",
