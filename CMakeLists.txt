@@ -8,7 +8,7 @@ set(EXTENSION_HOMEPAGE "https://example.org/SlicerNonrigidRegistration")
 set(EXTENSION_CONTRIBUTORS "The NonrigidRegistration contributors")
 set(EXTENSION_DESCRIPTION "Fast, fold-free, nonrigid registration of images of any modality, with landmark error, overlap and a quality report. It needs nothing else installed.")
 set(EXTENSION_ICONURL "https://example.org/SlicerNonrigidRegistration/raw/main/Resources/NonrigidRegistration.png")
-set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerNonrigidRegistration/raw/main/Resources/Screenshots/registered.png https://example.org/SlicerNonrigidRegistration/raw/main/Resources/Screenshots/panel.png")
+set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerNonrigidRegistration/raw/main/Resources/Screenshots/registered.png")
 set(EXTENSION_DEPENDS "NA")
 
 find_package(Slicer REQUIRED)

@@ -7,6 +7,7 @@ import numpy as np
 import slicer
 import vtk
 from scipy.spatial.transform import Rotation
+from vtk.util.numpy_support import vtk_to_numpy
 
 import nonrigid
 from slicer_host import application
@@ -81,13 +82,13 @@ def addAcquisition(volume, slides):
     data.SetOrigin(volume.GetOrigin())
     data.SetSpacing(np.multiply(volume.GetSpacing(), (columns, rows, 1)))
     data.AllocateScalars(vtk.VTK_DOUBLE, 3)
+    vtk_to_numpy(data.GetPointData().GetScalars())[:] = np.repeat(slides, 4, axis=0)
     direction, grid = vtk.vtkMatrix4x4(), slicer.vtkOrientedGridTransform()
     volume.GetIJKToRASDirectionMatrix(direction)
     grid.SetGridDirectionMatrix(direction)
     grid.SetDisplacementGridData(data)
     node = add("GridTransform", "acquisition")
     node.SetAndObserveTransformToParent(grid)
-    slicer.util.arrayFromGridTransform(node)[:] = slides[:, None, None]
     return node
 
 

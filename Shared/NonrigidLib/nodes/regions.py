@@ -59,8 +59,8 @@ def labelNames(node: Node) -> dict[int, str]:
     table = node.GetDisplayNode().GetColorNode() if node.GetDisplayNode() else None
     if table is None or table.GetSingletonTag() or not table.IsA("vtkMRMLColorTableNode"):
         return {}
-    names = {value: table.GetColorName(value) for value in range(1, table.GetNumberOfColors())}
-    return {value: name for value, name in names.items() if name not in ("", table.GetNoName())}
+    values = filter(table.GetColorDefined, range(1, table.GetNumberOfColors()))
+    return {value: name for value in values if (name := table.GetColorName(value))}
 
 
 def whereEqual(image: Image, values: list[int]) -> dict[int, Image]:

@@ -88,6 +88,8 @@ def drawGrid(fromParent: vtk.vtkAbstractTransform, size: float) -> None:
     transform = session.add("vtkMRMLTransformNode", "Deformed grid")
     transform.SetAndObserveTransformFromParent(fromParent)
     display = session.add("vtkMRMLTransformDisplayNode", "")
+    display.SetDefaultColors()
+    session.own(display.GetColorNode())
     display.SetVisualizationMode(display.VIS_MODE_GRID)
     display.SetGridSpacingMm(size / _GRID_CELLS)
     display.SetGridResolutionMm(size / _GRID_CELLS / 4)
