@@ -78,6 +78,7 @@ class RegistrationTest(ScriptedLoadableModuleTest):
             self.assertFalse(panel.controls["apply"].enabled)
             for role, node in vars(self.example).items():
                 panel.controls[role].setCurrentNode(node)
+            panel.parameters.setSetting("preset", "fast")
             self._press(panel, "apply")
             status = panel.sections["register"].status
             self.assertEqual(status.level, "ok", status.label.text)

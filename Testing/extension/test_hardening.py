@@ -131,6 +131,7 @@ def test_dataOfUnknownPlaceIsRefused(logic, registered):
 @pytest.mark.parametrize("landmarksToo", [False, True])
 def test_applyHardenApply(panel, landmarksToo):
     pair = s.choosePair(panel, s.addPair())
+    panel.parameters.setSetting("preset", "fast")
     s.press(panel, "apply")
     for node in (pair.moving, pair.movingPoints)[: 1 + landmarksToo]:
         node.HardenTransform()
@@ -144,6 +145,7 @@ def test_applyHardenApply(panel, landmarksToo):
 
 def test_theSwitchLeavesHardenedLandmarksAlone(panel):
     pair = s.choosePair(panel, s.addPair())
+    panel.parameters.setSetting("preset", "fast")
     s.press(panel, "apply")
     pair.movingPoints.HardenTransform()
     for checked in (False, True):

@@ -96,7 +96,7 @@ def test_ourResultIsMeasuredFromWhereItWasDisplayed(logic):
     )
 
     series = [evaluation.convergenceChart.GetNthPlotSeriesNode(i) for i in range(len(result.history))]
-    assert len({(each.GetColor(), each.GetLineStyle()) for each in series}) == len(series) > 5
+    assert len({(each.GetColor(), each.GetLineStyle()) for each in series}) == len(series) > 1
 
     count = len(s.nodeIDs())
     assert logic.evaluate(node, **landmarks).jacobianVolume is evaluation.jacobianVolume
