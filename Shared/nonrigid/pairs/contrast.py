@@ -50,8 +50,9 @@ def unmatched(overlay: Overlay) -> Shifts:
     return Shifts(apply_separable(share[None].astype(np.float32), transfer(nodes, nodes, sigma)), nodes)
 
 
-def detail_correlation(overlay: Overlay) -> float:
-    fixed, moving = (detail * overlay.shared for detail in _details(overlay))
+def detail_correlation(overlay: Overlay, weights: Shifts) -> float:
+    where = overlay.shared * weights.on(overlay.grid).values[0]
+    fixed, moving = (detail * where for detail in _details(overlay))
     return inner(fixed, moving) / (inner(fixed, fixed) * inner(moving, moving) + 1e-30) ** 0.5
 
 

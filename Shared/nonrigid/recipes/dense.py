@@ -10,7 +10,7 @@ from ..pairs.contrast import detail_correlation, histogram_distance, local_corre
 from ..pairs.overlay import Overlay
 from ..pairs.pair import Pair
 from ..settings import Settings
-from ..stages.combinators import NOTHING, Findings, InOrder, Kept, exceeds
+from ..stages.combinators import NOTHING, Findings, InOrder, Kept, both, exceeds
 from ..stages.evidence import deformation, gain
 from ..stages.flow import Flow, FlowLevel
 from ..stages.stage import Decision, Estimate, Stage
@@ -58,14 +58,15 @@ def dense_flow(settings: Settings, judge: Measure, pair: Pair, estimate: Estimat
         return exceeds("gain in nats", found, (1 - same - same_histogram) * tuning.flow_gain)
 
     def finds_detail(pair: Pair, before: Estimate, after: Estimate) -> Findings:
-        first, second = (detail_correlation(fine.displaced(each.flow)) for each in (before, after))
-        return exceeds("gain in correlation", second - first, tuning.soft_flow_gain)
+        first, second = (detail_correlation(fine.displaced(each.flow), freedom) for each in (before, after))
+        return exceeds("gain in correlation", second - first, tuning.flow_detail_gain)
 
     coarse, finest = levels(*tuning.flow[ndim])
     if ndim == 2:
         soft, soft_finest = levels(*tuning.soft_flow)
         finest = Kept("Soft flow", soft, finds_detail, then=soft_finest, otherwise=finest)
-    return decision, Kept("Flow", coarse, matches_better, then=finest)
+    test = both(matches_better, finds_detail) if bold and ndim == 3 else matches_better
+    return decision, Kept("Flow", coarse, test, then=finest)
 
 
 def _share(value: float, ends: tuple[float, float]) -> float:

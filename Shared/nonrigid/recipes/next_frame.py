@@ -22,7 +22,7 @@ def next_frame(recipe: Recipe, neighbour: Estimate, neighbours_match: float) -> 
         )
         return verdict.status != "failed" and verdict.match > needed, {
             "edge match": verdict.match,
-            "needed": needed,
+            "least edge match": needed,
         }
 
     start = Amended(partial(replace, affine=neighbour.affine, spline=neighbour.spline))

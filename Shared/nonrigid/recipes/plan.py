@@ -1,6 +1,7 @@
 """The stages of the default recipe. Every length derives from the images' extent and spacing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from math import prod
 
@@ -48,7 +49,10 @@ class Plan:
         """On coarse levels PSR has the histogram beside it, which knows which layer belongs to which."""
         settings, binning = self._settings, self._binning(self._settings, height)
         helped = settings.method == "psr" and height > tuned().psr_height
-        psr = PSR(pcanet(settings), settings.c2, self._bank, tuned().psr_coarse_weight if helped else 1)
+        net, weight = pcanet(settings), tuned().psr_coarse_weight if helped else 1
+        if helped:  # smoothing leaves little but edges, to which the first filters respond
+            net = replace(net, first_filters=min(net.first_filters, self._problem.ndim))
+        psr = PSR(net, settings.c2, self._bank, weight)
         own = named_measure(settings, binning, psr, in_nats=True)
         return [own, JensenArimoto(binning, settings.alpha)] if helped else [own]
 
@@ -88,7 +92,7 @@ class Plan:
 
         def choose(pair: Pair, estimate: Estimate) -> tuple[Decision, Stage]:
             best, needed = max(estimate.figures("polarity")), tuning.like_polarity[1]
-            names, figures = ("left out", "added"), {"best polarity": best, "needed": needed}
+            names, figures = ("left out", "added"), {"best polarity": best, "least polarity": needed}
             decision = Decision("Fine detail", names[best >= needed], names, figures)
             return decision, detail if best >= needed else NOTHING
 

@@ -14,7 +14,16 @@ Test = Callable[[Pair, Estimate, Estimate], Findings]  # of the estimates before
 
 
 def exceeds(name: str, figure: float, needed: float) -> Findings:
-    return bool(figure > needed), {name: figure, "needed": needed}
+    return bool(figure > needed), {name: figure, f"least {name}": needed}
+
+
+def both(first: Test, second: Test) -> Test:
+    def test(pair: Pair, before: Estimate, after: Estimate) -> Findings:
+        passed, figures = first(pair, before, after)
+        passed, more = second(pair, before, after) if passed else (False, {})
+        return passed, {**figures, **more}
+
+    return test
 
 
 class InOrder(Stage):

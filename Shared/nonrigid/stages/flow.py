@@ -52,15 +52,15 @@ class FlowLevel(Stage):
         diffusion = list(map(_diffusion, nodes.shape, flow.elastic * overlay.voxel / nodes.spacing))
         field = estimate.flow.on(nodes) if estimate.flow else Shifts.zero(nodes)
         velocity, rate = np.zeros_like(field.values), np.full(nodes.shape, tuning.flow_step, np.float32)
-        neighbourhood = transfer(nodes, nodes, 2 * overlay.voxel)
+        neighbourhood, (shrink, growth) = transfer(nodes, nodes, 2 * overlay.voxel), tuning.flow_adaptation
         for left in range(self.iterations, 0, -1):
             monitor.report("Dense flow", estimate, 1 - left / self.iterations)
             step = correlation.step(field)
             # Sharp edges are steeper than their curvature says. Where the field swings, steps shorten.
             swings = apply_separable(np.einsum("c...,c...->...", step, velocity), neighbourhood) < 0
-            rate = np.minimum(rate * np.where(swings, *np.float32(tuning.flow_adaptation)), tuning.flow_step)
+            rate = np.minimum(np.where(swings, shrink * rate, growth * rate), tuning.flow_step)
             step *= apply_separable(rate, neighbourhood)
-            step /= np.maximum(1, _lengths(step) / (tuning.flow_longest * overlay.voxel))
+            step /= np.maximum(1, Shifts(step, nodes).lengths / (tuning.flow_longest * overlay.voxel))
             velocity = step + tuning.flow_momentum * velocity
             if left <= tuning.settling_steps:
                 velocity /= 2
@@ -68,7 +68,7 @@ class FlowLevel(Stage):
             if monitor.stopped():
                 break
         voxel = flow.overlay.voxel
-        long = np.interp(_lengths(field.values) / voxel, tuning.long_flow, [0, 1]).astype(np.float32)
+        long = np.interp(field.lengths / voxel, tuning.long_flow, [0, 1]).astype(np.float32)
         kept = np.maximum(
             flow.freedom.on(nodes).values, apply_separable(long, transfer(nodes, nodes, 2 * voxel))
         )
@@ -122,10 +122,6 @@ class _Correlation:
             return _gradient(warped, self._grid, slab) * (a * fixed[slab] - b * warped[slab] - c)
 
         return pooled(forces, self._grid, self._fluid) / self._curvature
-
-
-def _lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("c...,c...->...", vectors, vectors))
 
 
 def _gradient(array: np.ndarray, grid: Grid, slab: slice) -> np.ndarray:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..transforms.folds import unfolded
+from ..tuning import tuned
 from .stage import Estimate
 
 
@@ -12,5 +13,5 @@ def repaired(estimate: Estimate) -> Estimate:
     if estimate.spline and not warps:
         warps = (unfolded(estimate.spline.tapered()),)
     if flow:
-        warps = (unfolded(flow.spline.tapered()), *warps)
+        warps = (unfolded(flow.fading(tuned().flow_edge_slope).spline.tapered()), *warps)
     return replace(estimate, warps=warps, flow=None)

@@ -51,10 +51,14 @@ def _doubtful_cells(moves: np.ndarray) -> np.ndarray:
                 np.minimum.reduce([low[t] for t in thirds]),
                 np.maximum.reduce([high[t] for t in thirds]),
             )
-        return low - 0.4 * (high - low) < 3 * tuned().least_jacobian
+        return _could_dip(low, high)
 
     slabs = spans(counts[0] - 3, max(2, 12_000 * counts[0] // moves[0].size))
     return np.argwhere(np.concatenate(parallel_map(doubtful, slabs)))
+
+
+def _could_dip(lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
+    return lowest - 0.4 * (highest - lowest) < 3 * tuned().least_jacobian
 
 
 def _least_jacobians(moves: np.ndarray, cells: np.ndarray) -> np.ndarray:
@@ -63,9 +67,15 @@ def _least_jacobians(moves: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
     def least(span: slice) -> np.ndarray:
         part = np.ascontiguousarray(np.moveaxis(windows[:, *cells[span].T], 1, -1))
-        return _jacobians(part, [np.linspace(1, 2, _FINE_PROBES)] * ndim).min(axis=tuple(range(ndim)))
+        rough = _jacobians(part, [np.linspace(1, 2, 3)] * ndim).reshape(3**ndim, -1)
+        lowest = rough.min(axis=0)
+        unsure = _could_dip(lowest, rough.max(axis=0)) & (lowest >= tuned().least_jacobian)
+        if unsure.any():
+            fine = _jacobians(part[..., unsure], [np.linspace(1, 2, _FINE_PROBES)] * ndim)
+            lowest[unsure] = fine.min(axis=tuple(range(ndim)))
+        return lowest
 
-    return np.concatenate(parallel_map(least, spans(len(cells), 200))) if len(cells) else np.empty(0)
+    return np.concatenate(parallel_map(least, spans(len(cells), 1000))) if len(cells) else np.empty(0)
 
 
 def _jacobians(moves: np.ndarray, lines: list[np.ndarray]) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import ndimage
@@ -15,6 +15,8 @@ from ..parallel import parallel_map
 from ..separable import apply_along, apply_separable
 from .spline import Spline
 from .step import Step
+
+_MARGIN_CELLS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,17 @@ class Shifts:
             return first[:, slab] + interpolator.values(displaced(voxels[:, slab].copy(), slab))
 
         return Shifts(np.concatenate(parallel_map(composed, self.grid.slabs(20_000)), axis=1), self.grid)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.sqrt(np.einsum("c...,c...->...", self.values, self.values))
+
+    def fading(self, slope: float) -> Shifts:
+        """With each shift cut to what can fade to nothing at this slope, within a few cells of the edge."""
+        lines = np.indices(self.grid.shape, sparse=True)
+        depths = [np.minimum(i, n - 1 - i) * h for i, n, h in zip(lines, self.grid.shape, self.grid.spacing)]
+        longest = slope * (reduce(np.minimum, depths) + _MARGIN_CELLS * self.grid.spacing.min())
+        return Shifts(self.values / np.maximum(1, self.lengths / longest.astype(np.float32)), self.grid)
 
     @cached_property
     def spline(self) -> Spline:
