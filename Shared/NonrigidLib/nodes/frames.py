@@ -63,23 +63,18 @@ def _meets(parent: Node, transformNode: Node, record: Record | None) -> bool:
 
 def _hardenedAcross(node: Node, transformNode: Node, record: Record | None) -> list[Node]:
     """The transforms that took the data from the input frame to where it is stored, if any did."""
-    later: list[Node] = []
+    later: list[Node] = []  # None stands for a transform that is lost
     for mark in reversed(hardeningsOf(node)):
         chains = [[each, *ancestors(each)] for each in nodesOf("vtkMRMLTransformNode") if mark.matches(each)]
-        for chain in chains:
-            met = [count for count, parent in enumerate(chain) if _meets(parent, transformNode, record)]
-            if met and None not in later:
-                return chain[met[0] :] + later
-            if met:
-                break
-        else:
-            if chains or not (record and mark.transformID == transformNode.GetID()):
-                later = (chains[0] if chains else [None]) + later
-                continue
-        raise RegistrationError(
-            f'"{node.GetName()}" was hardened through a transform that has been changed or deleted since: '
-            "use the data as it was before hardening."
-        )
+        tails = [c[i:] for c in chains for i, parent in enumerate(c) if _meets(parent, transformNode, record)]
+        if tails and None not in later:
+            return tails[0] + later
+        if tails or (record and not chains and mark.transformID == transformNode.GetID()):
+            raise RegistrationError(
+                f'"{node.GetName()}" was hardened through a transform that was changed or deleted since: '
+                "use the data as it was before hardening."
+            )
+        later = (chains[0] if chains else [None]) + later
     return []
 
 
