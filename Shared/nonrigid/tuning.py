@@ -129,6 +129,7 @@ class Tuning:
     flow_longest: float = _row(0.6, "voxels", "The gradient holds no further")
     flow_momentum: float = _row(0.6, "share", "Halves the iterations")
     flow_damping: float = _row(0.3, "of the mean curvature", "Shortens steps where the images say little")
+    flow_purity: int = _row(12, "power of a window's share in the masks", "A window that reaches beyond them sees an edge that is not anatomy")
     flow_floor: float = _row(1e-4, "variance", "Windows of plain noise have no say")
     flow_gain: float = _row(0.08, "nats", "What flow gains between unlike contrasts by overfitting alone")
     contrast_window: float = _row(2.2, "voxels", "Of the correlation that tells like contrasts")

@@ -32,9 +32,7 @@ def default(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -
     search = InOrder(plan.search(), levels[middle])
     sure = partial(Kept, "Minimum", test=_is_sure, names=("by descent", "by search"))
     splines: Stage
-    if problem.guides:  # they lead the descent, and a search would ignore them
-        splines = InOrder(linear, descent, fine)
-    elif problem.ndim == 3:
+    if problem.ndim == 3:
         splines = InOrder(sure(InOrder(linear, descent), otherwise=with_reserve(linear, search)), fine)
     else:  # a slice holds too little evidence to rank minima, and affords several attempts
         attempts = {

@@ -88,6 +88,7 @@ class _Correlation:
         self._mean, squares, self._shared = pooled(
             lambda s: np.stack([fixed[s], fixed[s] ** 2, overlay.shared[s]]), grid, self._window
         )
+        self._shared **= tuned().flow_purity
         self._variance = np.maximum(squares - self._mean**2, 0) + tuned().flow_floor
         self._direct = np.float32(flow.same * flow.direct / self._variance.mean()) * self._shared
         weights = (self._shared / self._variance + self._direct)[None]
