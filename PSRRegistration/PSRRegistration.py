@@ -39,7 +39,8 @@ class PSRRegistrationLogic(logic.RegistrationLogic):
         return self._perform(logic.loadTasks().Training(volumes, **options))
 
     def createRepresentation(self, volume: Node, outputVolume: Node = None, **options: Any) -> Node:
-        """The PSR of `volume`, as a volume node. `options` are those of `nonrigid.psr_image`."""
+        """The PSR of `volume`, as a volume node. `options` are those of `nonrigid.psr_image`; with
+        `responses=True` it is `nonrigid.psr_responses`, in colour."""
         return self._perform(logic.loadTasks().Representation(volume, outputVolume, **options))
 
     def storeFilters(self, filters: Any, source: str = "Stored from the console") -> None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .api.result import Result as Result
     from .api.sequence import register_sequence as register_sequence
     from .api.training import psr_image as psr_image
+    from .api.training import psr_responses as psr_responses
     from .api.training import train as train
     from .errors import Cancelled as Cancelled
     from .errors import RegistrationError as RegistrationError
@@ -52,6 +53,7 @@ else:
         "evaluate": "evaluation.evaluate",
         "make_phantom": "phantom",
         "psr_image": "api.training",
+        "psr_responses": "api.training",
         "register": "api.register",
         "register_sequence": "api.sequence",
         "train": "api.training",

@@ -8,11 +8,12 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benchmarks import choices, guards, poses, scaling, scoreboard
+from benchmarks import choices, guards, patients, poses, scaling, scoreboard
 from benchmarks.cases import FAMILIES
 from nonrigid import RegistrationWarning
 
 EXPERIMENTS = {
+    "patients": patients.run,
     "scoreboard": scoreboard.run,
     "poses": poses.run,
     "swapped": guards.swapped,

@@ -22,7 +22,7 @@ FAMILIES = ("brain", "clinical", "liver")
 
 
 def representation(options):
-    scalar = patch.object(plan, "PSR", lambda net, c2, _: _Scalar(net, 0.8, c2))
+    scalar = patch.object(plan, "PSR", lambda net, c2, *_: _Scalar(net, 0.8, c2))
     square = patch.object(SplineModel, "start_slopes", _unit_slopes)
     _compare(
         options,

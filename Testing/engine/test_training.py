@@ -87,3 +87,13 @@ def test_the_representation_keeps_its_grid_and_ignores_polarity():
     assert ours.grid.matches(image.grid)
     assert ours.array.std() > 0.1
     assert np.abs(ours.array - negative.array).mean() < 0.005
+
+
+def test_the_responses_colour_an_edge_by_its_direction():
+    array = np.zeros((40, 40), np.float32)
+    array[10:30, 10:30] = 1
+    along, across = np.outer([1, 1, 1], [-1, 0, 1]) / 6**0.5, np.outer([-1, 0, 1], [1, 1, 1]) / 6**0.5
+    filters = np.array([along, across, np.outer([-1, 0, 1], [-1, 0, 1]) / 2])
+    image = nonrigid.Image(array, nonrigid.Grid((40, 40), np.eye(2)[::-1], np.zeros(2)))
+    colours = nonrigid.psr_responses(image, nonrigid.FilterBank(filters, filters)).array
+    assert colours[[20, 10, 20], [10, 20, 20]].tolist() == [[255, 0, 0], [0, 255, 0], [0, 0, 0]]

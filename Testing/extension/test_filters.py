@@ -42,7 +42,7 @@ def test_trainSaveLoadAndUse(openPanel, tmp_path, monkeypatch):
     assert s.said(panel)[0] == "ok" and seen["filters"].to_json() == saved.to_json()
     s.press(panel, "showMovingPSR")
     assert np.array_equal(
-        s.voxels(s.named("moving PSR")), nonrigid.psr_image(s.phantom().moving, saved).array
+        s.voxels(s.named("moving PSR")), nonrigid.psr_responses(s.phantom().moving, saved).array
     )
 
 

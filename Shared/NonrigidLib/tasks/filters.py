@@ -11,7 +11,7 @@ from nonrigid.measures.pcanet import FilterBank
 
 from ..nodes.metadata import fileBeside
 from ..nodes.volumes import Pixels, checkOutputVolume, displayed, imageOf
-from ..scene import Node, idOf
+from ..scene import Node, idOf, reusedOrAdded
 from .task import Control, Task
 
 
@@ -31,17 +31,25 @@ class Training(Task):
 
 
 class Representation(Task):
-    def __init__(self, volume: Node, outputVolume: Node = None, **options: Any) -> None:
+    def __init__(
+        self, volume: Node, outputVolume: Node = None, responses: bool = False, **options: Any
+    ) -> None:
         self.inputs = (volume,)
         self._image = imageOf(volume, "The volume")
         checkOutputVolume(outputVolume, None, [volume])
-        self._output, self._options = outputVolume, options
+        if outputVolume and outputVolume.IsA("vtkMRMLVectorVolumeNode") != responses:
+            raise RegistrationError(
+                "The output volume cannot hold this kind of result: let a new one be created."
+            )
+        self._output, self._options, self._responses = outputVolume, options, responses
 
     def compute(self, control: Control) -> None:
-        self._pixels = Pixels.of(nonrigid.psr_image(self._image, **self._options))
+        represent = nonrigid.psr_responses if self._responses else nonrigid.psr_image
+        self._pixels = Pixels.of(represent(self._image, **self._options))
 
     def store(self) -> Node:
         [volume] = self.inputs
-        node = self._pixels.store(self._output, f"{volume.GetName()} PSR")
+        name, kind = f"{volume.GetName()} PSR", "Vector" if self._responses else "Scalar"
+        node = self._pixels.store(reusedOrAdded(self._output, f"vtkMRML{kind}VolumeNode", name), name)
         node.SetAndObserveTransformNodeID(idOf(volume.GetParentTransformNode()))
         return fileBeside(node, volume)

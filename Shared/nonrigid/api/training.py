@@ -11,6 +11,7 @@ from ..files.images import ImageSource
 from ..images.grid import Grid
 from ..images.image import Image
 from ..images.intensity import Window
+from ..measures.patches import responses
 from ..measures.pcanet import FilterBank
 from ..measures.psr_published import structural_representation
 from ..recipes.measures import pcanet
@@ -68,13 +69,38 @@ def train(
 def psr_image(image: ImageSource, filters: FilterSource | None = None, **settings: Any) -> Image:
     """The published scalar representation, from 0 on edges to 1 in flat tissue, on the image's own grid."""
     chosen = Settings(**settings)
+
+    def represent(array: np.ndarray, bank: FilterBank) -> np.ndarray:
+        return structural_representation(255 * array, bank, chosen.c1, chosen.c2)[..., None]
+
+    found = _represented(image, filters, chosen, represent)
+    return Image(found.array[..., 0], found.grid)
+
+
+def psr_responses(image: ImageSource, filters: FilterSource | None = None, **settings: Any) -> Image:
+    """What every preset but "paper" compares, as colours: the responses to the first three filters."""
+
+    def represent(array: np.ndarray, bank: FilterBank) -> np.ndarray:
+        sizes = np.abs(responses(array, bank.first[np.arange(3) % len(bank.first)]))
+        sizes *= 255 / np.maximum(sizes.max(axis=0), 4 * sizes.mean())
+        return np.moveaxis(sizes, 0, -1).round().astype(np.uint8)
+
+    return _represented(image, filters, Settings(**settings), represent)
+
+
+def _represented(
+    image: ImageSource,
+    filters: FilterSource | None,
+    settings: Settings,
+    represent: Callable[[np.ndarray, FilterBank], np.ndarray],
+) -> Image:
+    """`represent` gives channels (*shape, C) for an upright array with values from 0 to 1."""
     source = read_scan("image", image).image
     upright = _scaled(source.upright(), "The image")
     array = upright.array.squeeze()
-    bank = pcanet(chosen).learn([array], 10_000) if filters is None else as_filter_bank(filters)
+    bank = pcanet(settings).learn([array], 10_000) if filters is None else as_filter_bank(filters)
     bank.check_dimension(array.ndim)
-    array *= 255
-    values = structural_representation(array, bank, chosen.c1, chosen.c2).reshape(upright.grid.shape)
+    values = represent(array, bank).reshape(*upright.grid.shape, -1)
     return resample(Image(values, upright.grid), Transform.identity(source.grid.ndim), source.grid, "nearest")
 
 

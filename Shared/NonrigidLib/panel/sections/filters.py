@@ -93,9 +93,12 @@ class FilterSection(Section):
     def _showButton(self, side: str) -> Any:
         def call(logic: Any) -> Any:
             volume, output = self.nodes(f"{side}Volume", f"{side}PSR").values()
-            output = output if output and output.GetName().startswith(f"{volume.GetName()} PSR") else None
+            settings = self.parameters.settings()
+            responses = settings.get("preset") != "paper"
+            fits = output and output.IsA("vtkMRMLVectorVolumeNode") == responses
+            output = output if fits and output.GetName().startswith(f"{volume.GetName()} PSR") else None
             return logic.createRepresentation(
-                volume, output, filters=logic.storedFilters(), **self.parameters.settings()
+                volume, output, responses=responses, filters=logic.storedFilters(), **settings
             )
 
         def show(node: Any) -> None:
@@ -105,7 +108,7 @@ class FilterSection(Section):
         return self.button(
             f"show{side.capitalize()}PSR",
             f"Show {side} PSR",
-            f"Show the structural representation of the {side} volume.",
+            f"Show what the chosen preset compares of the {side} volume.",
             lambda: self.panel.run(self.status, "Computing the representation", call, show),
             lambda: (
                 self.missing(**{f"{side}Volume": f"a {side} volume"}) or settingsObstacle(self.parameters)
