@@ -15,6 +15,7 @@ from nonrigid.pairs.pair import Pair
 from nonrigid.pairs.problem import Problem
 from nonrigid.pairs.scan import Scan
 from nonrigid.recipes.plan import Plan
+from nonrigid.stages.combinators import InOrder
 from nonrigid.stages.consensus import Consensus
 from nonrigid.stages.flow import Flow, _Correlation
 from nonrigid.stages.stage import Estimate, Monitor
@@ -45,7 +46,7 @@ def test_the_search_finds_a_part_far_from_its_place_in_another_contrast(shape, s
 
     plan, pair, start = prepared(pulled(Image(tissue, grid), truth), Image(np.abs(tissue), grid))
     points = rng.uniform(-30, 30, (200, ndim))
-    found = plan.search()(pair, start, Monitor()).transform.map_points(points)
+    found = InOrder(*plan.search())(pair, start, Monitor()).transform.map_points(points)
     assert distances(found, truth(points)).mean() < 0.2 * distances(points, truth(points)).mean()
 
 

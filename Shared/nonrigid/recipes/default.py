@@ -10,6 +10,7 @@ from ..pairs.problem import Problem
 from ..settings import Settings
 from ..stages.combinators import Amended, Findings, InOrder, Kept, exceeds
 from ..stages.consensus import Consensus
+from ..stages.discrete_search import DiscreteSearch
 from ..stages.evidence import deformation, edge_match
 from ..stages.fold_repair import repaired
 from ..stages.stage import Estimate, Stage
@@ -29,11 +30,14 @@ def default(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -
         return Recipe(unless_equal(pose, linear), linear, sigma)
     middle = (len(levels) - 1) // 2
     descent, fine = InOrder(*levels[: middle + 1]), InOrder(*levels[middle + 1 :])
-    search = InOrder(plan.search(), levels[middle])
-    sure = partial(Kept, "Minimum", test=_is_sure, names=("by descent", "by search"))
+    rounds = plan.search()
+    search = InOrder(*rounds, levels[middle])
+    sure = partial(Kept, "Minimum", test=_is_sure, names=("by descent", "in doubt"))
     splines: Stage
     if problem.ndim == 3:
-        splines = InOrder(sure(InOrder(linear, descent), otherwise=with_reserve(linear, search)), fine)
+        pays = partial(_explains, rounds[0])
+        tried = Kept("Search", InOrder(*rounds), pays, then=levels[middle], otherwise=descent)
+        splines = InOrder(sure(InOrder(linear, descent), otherwise=with_reserve(linear, tried)), fine)
     else:  # a slice holds too little evidence to rank minima, and affords several attempts
         attempts = {
             "search": InOrder(linear, search, fine),
@@ -50,6 +54,13 @@ def default(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -
 
 def _is_sure(pair: Pair, before: Estimate, after: Estimate) -> Findings:
     return exceeds("edge match", edge_match(pair, after), tuned().sure_match[pair.problem.ndim])
+
+
+def _explains(search: DiscreteSearch, pair: Pair, before: Estimate, after: Estimate) -> Findings:
+    """A search moves something even where nothing has moved, or nothing corresponds."""
+    first, second = (search.agreement(pair, estimate) for estimate in (before, after))
+    least = max(first + tuned().search_gain, tuned().search_agreement)
+    return second > least, {"agreement before": first, "after": second, "least": least}
 
 
 def _deforms(pair: Pair, before: Estimate, after: Estimate) -> Findings:

@@ -98,9 +98,9 @@ class Plan:
 
         return Kept("Fine detail", detail, pays) if ndim == 2 else Chosen(choose, detail)
 
-    def search(self) -> Stage:
+    def search(self) -> list[DiscreteSearch]:
         rounds = tuned().search_2d if self._problem.ndim == 2 else tuned().search_3d[self._settings.preset]
-        return InOrder(*(DiscreteSearch(self._bank, *row) for row in rounds))
+        return [DiscreteSearch(self._bank, *row) for row in rounds]
 
     def flow(self) -> Stage | None:
         choose = partial(dense_flow, self._settings, self._judge)

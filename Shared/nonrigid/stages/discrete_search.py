@@ -15,7 +15,7 @@ from ..measures.pcanet import FilterBank, principal_filters
 from ..pairs.overlay import Overlay
 from ..pairs.pair import Pair
 from ..parallel import parallel_map, spans
-from ..separable import apply_along, apply_separable
+from ..separable import apply_along, apply_separable, inner
 from ..transforms.shifts import Shifts
 from ..tuning import tuned
 from .stage import Estimate, Monitor, Stage
@@ -38,10 +38,7 @@ class DiscreteSearch(Stage):
 
     def __call__(self, pair: Pair, estimate: Estimate, monitor: Monitor) -> Estimate:
         monitor.report("Searching for large motion", estimate)
-        voxel = max(pair.scale / self.resolution, pair.problem.voxel)
-        grid, cells = pair.domain.respaced(voxel), pair.domain.respaced(self.cell * voxel)
-        overlay = Overlay.of(pair, estimate.transform, estimate.affine, grid, 1.4 * voxel, equalised=True)
-        fixed, moving, shared = self._described(overlay, cells, estimate.rng())
+        cells, (fixed, moving, shared) = self._described(pair, estimate)
         there, back = parallel_map(
             lambda ends: self._matches(*ends, shared, cells), [(fixed, moving), (moving, fixed)]
         )
@@ -53,8 +50,19 @@ class DiscreteSearch(Stage):
         so_far = Shifts.of(estimate.spline, cells) if estimate.spline else Shifts.zero(cells)
         return replace(estimate, spline=so_far.after(there.values).spline)
 
-    def _described(self, overlay: Overlay, cells: Grid, rng: np.random.Generator) -> list[np.ndarray]:
-        """Each cell's mean descriptor in both images, scaled to unit variance; and its weight."""
+    def agreement(self, pair: Pair, estimate: Estimate) -> float:
+        """The correlation of the two images' descriptors under this estimate."""
+        _, (fixed, moving, shared) = self._described(pair, estimate)
+        cross, first, second = (
+            inner(a * shared, b) for a, b in ((fixed, moving), (fixed, fixed), (moving, moving))
+        )
+        return cross / (first * second + 1e-30) ** 0.5
+
+    def _described(self, pair: Pair, estimate: Estimate) -> tuple[Grid, list[np.ndarray]]:
+        """The cells; and each one's mean descriptor in both images, of unit variance, and its weight."""
+        voxel, rng = max(pair.scale / self.resolution, pair.problem.voxel), estimate.rng()
+        grid, cells = pair.domain.respaced(voxel), pair.domain.respaced(self.cell * voxel)
+        overlay = Overlay.of(pair, estimate.transform, estimate.affine, grid, 1.4 * voxel, equalised=True)
         arrays, ndim, tuning = (overlay.fixed, overlay.moving), cells.ndim, tuned()
         patches = np.concatenate([random_patches(a, 3, tuning.psr_patches, rng) for a in arrays])
         filters = self.bank.first[:ndim] if self.bank else principal_filters(patches, ndim)
@@ -74,7 +82,7 @@ class DiscreteSearch(Stage):
             brightness = tuning.search_brightness[ndim] * standardised(array[None])
             return np.concatenate([standardised(orientations(array, filters)), brightness])
 
-        return [*parallel_map(describe, arrays), shared]
+        return cells, [*parallel_map(describe, arrays), shared]
 
     def _matches(self, source: np.ndarray, target: np.ndarray, weights: np.ndarray, cells: Grid) -> Shifts:
         ndim, shape = cells.ndim, cells.shape
