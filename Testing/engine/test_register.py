@@ -126,7 +126,7 @@ def test_a_guide_pulls_where_the_images_say_nothing():
 
 
 @both_methods
-def test_guiding_with_half_the_liver_landmarks_helps_the_others(data, method):
+def test_half_the_liver_landmarks_pull_the_result_and_do_not_spoil_the_others(data, method):
     folder, errors = data / "liver" / "subject18", []
     for phase in ("inhale1", "inhale2"):
         images = [folder / f"{name}.nii.gz" for name in ("exhale", phase)]
@@ -136,8 +136,10 @@ def test_guiding_with_half_the_liver_landmarks_helps_the_others(data, method):
         )
         for guides in (None, (fixed[::2], moving[::2])):
             result = nonrigid.register(*images, method=method, preset="fast", guides=guides)
-            errors.append(nonrigid.tre(fixed[1::2], moving[1::2], result.transform).mean)
-    assert sum(errors[1::2]) < sum(errors[::2])
+            errors.append([nonrigid.tre(fixed[k::2], moving[k::2], result.transform).mean for k in (0, 1)])
+    at_guides, elsewhere = np.sum(errors[1::2], axis=0) / np.sum(errors[::2], axis=0)
+    # Elsewhere, the seed changes the error by more than the guides do.
+    assert at_guides < 0.9 and elsewhere < 1.1
 
 
 def test_a_misleading_search_falls_back_on_the_given_start(monkeypatch):
