@@ -105,6 +105,7 @@ class Tuning:
     solver_damping: float = _row(0.02, "of the mean curvature", "Bounds steps where the images say nothing")
     # Discrete search
     sure_match: Mapping[int, float] = _row({2: 0.5, 3: 0.33}, "edge match", "A descent that reaches this is in the right minimum")
+    match_noise: float = _row(0.008, "edge match", "Results in one minimum differ by about this")
     consensus_reach: float = _row(0.05, "scales", "An attempt further from the best found another pose, and is not averaged with it")
     sharp_levels: Mapping[str, Any] = _row({"first_resolution": 200, "first_bins": 128, "anchor": 10}, "rows of this table", "These reach less far, but do not confuse layers that smoothing would merge")
     nearly_affine: float = _row(0.01, "scales", "2D attempts that agree on less deformation were fitting the images' differences")

@@ -1,6 +1,7 @@
 """The presets "default", "fast" and "accurate", which differ in their settings and rows of the tuning."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -46,7 +47,9 @@ def default(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -
         }
         stiff = InOrder(linear, varied(tuned().stiff_levels))  # as for tissue sections
         agreed = Kept("Spline", Consensus(attempts), _deforms, ("usual", "stiff"), otherwise=stiff)
-        splines = sure(with_reserve(linear, descent), then=fine, otherwise=agreed)
+        # One part of a slice can be far out although the whole matches well.
+        second = Kept("Search", InOrder(Amended(partial(replace, spline=None)), search), _matches_better)
+        splines = sure(with_reserve(linear, descent), then=InOrder(second, fine), otherwise=agreed)
     finish = InOrder(Amended(repaired), plan.flow(), plan.fine_detail())
     following = InOrder(abridged(levels, partial(plan.level, brief=True)), finish)
     return Recipe(unless_equal(pose, splines, finish), following, sigma)
@@ -54,6 +57,10 @@ def default(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -
 
 def _is_sure(pair: Pair, before: Estimate, after: Estimate) -> Findings:
     return exceeds("edge match", edge_match(pair, after), tuned().sure_match[pair.problem.ndim])
+
+
+def _matches_better(pair: Pair, before: Estimate, after: Estimate) -> Findings:
+    return exceeds("edge match", edge_match(pair, after), edge_match(pair, before) + tuned().match_noise)
 
 
 def _explains(search: DiscreteSearch, pair: Pair, before: Estimate, after: Estimate) -> Findings:
