@@ -7,7 +7,7 @@ import numpy as np
 
 # OpenBLAS keeps a product of up to this many multiplications on the calling thread. Larger ones wake
 # its own threads, which compete with ours, and a running Slicer cannot be told to use fewer.
-_SERIAL_PRODUCT = 262_144
+_SERIAL_PRODUCT, _SERIAL_SUM = 262_144, 10_000
 _BAND_WORK = 800_000  # multiplications; a smaller band does not repay its call
 
 
@@ -25,11 +25,11 @@ def apply_along(array: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
     if rows < 1.5 * height or length < 24:
         _multiply(matrix, source, result)
     else:
-        firsts = range(0, rows, height)
-        used = np.logical_or.reduceat(matrix != 0, firsts)
-        for first, start, end in zip(firsts, used.argmax(axis=1), length - used[:, ::-1].argmax(axis=1)):
-            band = slice(first, first + height)
-            _multiply(matrix[band, start:end], source[:, start:end], result[:, band])
+        firsts, used = np.arange(0, rows, height), matrix != 0
+        margins = (np.minimum.reduceat(u.argmax(axis=1), firsts).tolist() for u in (used, used[:, ::-1]))
+        for first, start, rest in zip(firsts.tolist(), *margins):
+            band, reach = slice(first, first + height), slice(start, length - rest)
+            _multiply(matrix[band, reach], source[:, reach], result[:, band])
     return result.reshape(*before, rows, *after)
 
 
@@ -41,8 +41,16 @@ def apply_separable(array: np.ndarray, matrices: Sequence[np.ndarray]) -> np.nda
 
 
 def inner(a: np.ndarray, b: np.ndarray) -> float:
-    """The sum of `a * b`, without BLAS and its threads."""
-    return float(np.einsum("i,i->", a.ravel(), b.ravel()))
+    """The sum of `a * b`, without BLAS's threads."""
+    return float(np.vdot(a, b) if a.size <= _SERIAL_SUM else np.einsum("i,i->", a.ravel(), b.ravel()))
+
+
+def affinely(points: np.ndarray, matrix: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """`matrix @ x + offset` for points (..., ndim). Each component of the result is contiguous in memory,
+    since NumPy is several times slower along an axis of two or three."""
+    rows = apply_along(points.reshape(-1, points.shape[-1]).T, matrix, 0)
+    rows += offset[:, None]
+    return rows.T.reshape(*points.shape[:-1], len(matrix))
 
 
 def _multiply(matrix: np.ndarray, source: np.ndarray, out: np.ndarray) -> None:

@@ -165,7 +165,8 @@ class Tuning:
     consensus_reach: float = _row(0.05, "scales", "An attempt further from the best found another pose, and is not averaged with it")
     consensus_match: float = _row(0.55, "of the best", "An attempt that matches worse failed")
     fast_search: Round = _row(Round(70, 4, 3, 1.15, 0.8), "round", "Takes the place of both in that preset")
-    attempts_twice: Mapping[str, bool] = _row({"fast": False, "default": False, "accurate": True}, "yes or no", "The mean of more 2D attempts has less of each one's noise")
+    attempt_rounds: Mapping[str, int] = _row({"fast": 1, "default": 1, "accurate": 3}, "of three attempts", "The mean of more 2D attempts has less of each one's noise")
+    rough_shares: tuple[float, float, float] = _row((0.2, 0.45, 0.4), "of the samples, bins, iterations", "For each such attempt; more change the mean little")
     sharp_levels: Mapping[str, Any] = _row({"first_resolution": 200, "first_bins": 128, "anchor": 10}, "rows of this table", "These reach less far, but do not confuse layers that smoothing would merge")
     nearly_affine: float = _row(0.01, "scales", "2D attempts that agree on less deformation were fitting the images' differences")
     stiff_levels: Mapping[str, Any] = _row({"slight_roughness": 0.002}, "rows of this table", "For such a pair")
@@ -180,6 +181,7 @@ class Tuning:
     couplings: tuple[float, ...] = _row((0.0006, 0.002, 0.006, 0.02, 0.06, 0.2, 0.6), "cost per smoothing²", "Rising, they draw each cell's winner to its neighbours'")
     # Registration by edges
     edge_lead: float = _row(0.025, "edge match", "In 2D, several attempts by intensity gain less than this over one")
+    edge_lag: float = _row(0.015, "edge match", "A pose by edges that is further behind the descent does not overtake it with a spline")
     edge_sigmas: Mapping[int, tuple[float, ...]] = _row({2: (0.005,), 3: (0.02, 0.01)}, "scales", "Of the linear levels; more smoothing leaves only shading")
     edge_search: Round = _row(Round(60, 3, 3, 5, 4, 0), "round", "Wide windows pool weak evidence")
     edge_stiffening: float = _row(10, "factor", "A softer spline follows speckle and streaks")

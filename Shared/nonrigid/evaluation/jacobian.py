@@ -115,7 +115,7 @@ class _Table(Step):
         """At points (ndim, n): the displacements, then the determinants, (ndim + 1, n)."""
         found, beyond = np.empty((self.ndim + 1, points.shape[1]), np.float32), np.ones(points.shape[1], bool)
         if self.lookup:
-            to_index = np.linalg.inv(self.lattice.axes)
+            to_index = self.lattice.inverse_axes
             last = np.array(self.lattice.shape)[:, None] - 1
             for span in spans(points.shape[1], _BLOCK):
                 indices = apply_along(points[:, span] - self.lattice.origin[:, None], to_index, 0)

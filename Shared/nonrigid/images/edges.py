@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..separable import apply_along
 from .image import Image
 from .interpolation import Interpolator
 
@@ -15,8 +16,8 @@ def gradients(image: Image, points: np.ndarray, jacobians: np.ndarray | None = N
     steps = np.multiply.outer(np.eye(image.grid.ndim, dtype=np.float32), np.array([0.5, -0.5], np.float32))
     places = image.grid.to_index(points).T.astype(np.float32, order="C")[:, None, None] + steps[..., None]
     values = Interpolator(image.array[None]).values(places)[0]
-    world = (values[:, 0] - values[:, 1]).T @ np.linalg.inv(image.grid.axes)
-    return world if jacobians is None else np.einsum("ni,nij->nj", world, jacobians)
+    world = apply_along(values[:, 0] - values[:, 1], image.grid.inverse_axes.T, 0)
+    return (world if jacobians is None else np.einsum("in,nij->jn", world, jacobians, order="C")).T
 
 
 def polarity(first: np.ndarray, second: np.ndarray) -> float:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 
 import numpy as np
 
 from ..parallel import spans
-from ..separable import apply_along
+from ..separable import affinely
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +38,13 @@ class Grid:
     def size(self) -> int:
         return prod(self.shape)
 
-    @property
+    @cached_property
     def spacing(self) -> np.ndarray:
         return np.linalg.norm(self.axes, axis=0)
+
+    @cached_property
+    def inverse_axes(self) -> np.ndarray:
+        return np.linalg.inv(self.axes)
 
     @property
     def direction(self) -> np.ndarray:
@@ -70,11 +75,11 @@ class Grid:
 
     def to_world(self, indices: np.ndarray) -> np.ndarray:
         """World points of continuous indices, both (..., ndim)."""
-        return apply_along(np.asarray(indices, float), self.axes, -1) + self.origin
+        return affinely(np.asarray(indices, float), self.axes, self.origin)
 
     def to_index(self, points: np.ndarray) -> np.ndarray:
         """Continuous indices of world points, both (..., ndim)."""
-        return apply_along(points - self.origin, np.linalg.inv(self.axes), -1)
+        return affinely(points, self.inverse_axes, -self.inverse_axes @ self.origin)
 
     def lines_of(self, other: Grid, lines: Sequence[np.ndarray] | None = None) -> list[np.ndarray]:
         """Positions along each axis of a parallel grid, by default its voxels, as indices of this one."""

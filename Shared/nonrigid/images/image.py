@@ -43,9 +43,9 @@ class Image:
     def marks(self, points: np.ndarray) -> np.ndarray:
         """Which of the points (..., ndim) lie within a mask."""
         indices = self.grid.to_index(points)
-        marked = self.grid.contains(indices)
-        marked[marked] = self.array[tuple((indices[marked] + 0.5).astype(np.intp).T)] != 0
-        return marked
+        nearest = np.moveaxis(indices + 0.5, -1, 0).astype(np.intp)
+        voxels = tuple(np.clip(line, 0, n - 1) for line, n in zip(nearest, self.grid.shape))
+        return self.grid.contains(indices) & (self.array[voxels] != 0)
 
     def trimmed(self) -> Image:
         """A mask, cut to the box of what it marks."""

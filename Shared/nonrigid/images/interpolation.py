@@ -13,7 +13,7 @@ class Interpolator:
         self._flat = np.ascontiguousarray(channels, np.float32).reshape(len(channels), -1)
         self._last = np.nextafter(np.array(shape, np.float32) - 1, np.float32(0))[:, None]
         self._strides = np.cumprod([1, *shape[:0:-1]])[::-1, None].astype(np.int32)
-        self._corners = np.ravel_multi_index(np.indices((2,) * len(shape)), shape).reshape(-1, 1)
+        self._corners = np.ravel_multi_index(np.indices((2,) * len(shape)), shape).ravel().tolist()
 
     def __call__(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Values (C, n) and their slopes along each axis (ndim, C, n), at float32 `indices` (ndim, n)."""
@@ -46,6 +46,12 @@ class Interpolator:
         """The values at the corners of each place's cell. `places` are left as fractions of their cells."""
         cells = np.floor(places)
         places -= cells
-        first = cells.astype(np.int32)
-        first *= self._strides
-        return self._flat.take(first.sum(axis=0, dtype=np.int32) + self._corners, axis=1, mode="wrap")
+        steps = cells.astype(np.int32)
+        steps *= self._strides
+        first = steps.sum(axis=0, dtype=np.int32).astype(np.intp)
+        corners = np.empty((len(self._flat), len(self._corners), len(first)), np.float32)
+        # One list of places serves every corner, by way of views that begin at that corner.
+        for channel, rows in zip(self._flat, corners):
+            for corner, row in zip(self._corners, rows):
+                channel[corner:].take(first, out=row, mode="wrap")
+        return corners

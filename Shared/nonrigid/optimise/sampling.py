@@ -18,6 +18,7 @@ from ..tuning import tuned
 from .block import Block, Lattice
 
 LEAST_SAMPLES = 16
+_WORTH_SHARING = 0.5  # of a block; two threads take longer than one over fewer samples
 Accept = Callable[[Block], Block]
 
 
@@ -85,7 +86,7 @@ class Sampling:
                 Block(points.T, values.take(np.ravel_multi_index(places, shape), axis=1), regions, lattice)
             )
 
-        blocks = parallel_map(block, _block_lines(owners, drawn, round(expected / measure.block_samples)))
+        blocks = parallel_map(block, _block_lines(owners, drawn, expected / measure.block_samples))
         return sorted((b for b in blocks if len(b.points)), key=lambda b: -len(b.points))
 
 
@@ -136,14 +137,14 @@ def _gain(merit: np.ndarray, share: float) -> float:
     return gain
 
 
-def _block_lines(owners: list[np.ndarray], drawn: np.ndarray, blocks: int) -> list[list[np.ndarray]]:
+def _block_lines(owners: list[np.ndarray], drawn: np.ndarray, blocks: float) -> list[list[np.ndarray]]:
     """Cut the lattice into about this many sub-lattices of equal load, each of whole regions."""
     whole = [np.arange(len(owner)) for owner in owners]
     if not any(owner.any() for owner in owners):  # each block is then a fair sample of the one region
-        axis, count = int(np.argmax(drawn.shape)), 2 * (blocks // 2) or 1
+        axis, count = int(np.argmax(drawn.shape)), 2 * (round(blocks) // 2) or 1
         return [[*whole[:axis], whole[axis][k::count], *whole[axis + 1 :]] for k in range(count)]
     parts = [whole]
-    for _ in range(round(np.log2(max(blocks, 2)))):
+    for _ in range(round(np.log2(max(blocks, 2))) if blocks > _WORTH_SHARING else 0):
         parts = [
             half for halves in parallel_map(lambda p: _halves(p, owners, drawn), parts) for half in halves
         ]

@@ -62,7 +62,7 @@ class SplineModel:
 
     def start_slopes(self) -> np.ndarray:
         along_axes = np.gradient(self._rest + self.start, axis=range(1, self._grid.ndim + 1))
-        return np.einsum("ki...,kj->ij...", along_axes, np.linalg.inv(self._grid.axes))
+        return np.einsum("ki...,kj->ij...", along_axes, self._grid.inverse_axes)
 
     def basis(self, block: Block) -> Basis:
         if block.lattice is None:

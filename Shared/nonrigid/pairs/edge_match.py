@@ -31,7 +31,9 @@ class Probes:
         points, edges = pair.remembered("probes", self._fixed_side)
         mapped = transform.map_points(points)
         shared = pair.moving.covers(mapped)
-        self.points, self.mapped, self._fixed = points[shared], mapped[shared], edges[:, shared]
+        self.points, self.mapped, self._fixed = (
+            each.swapaxes(-1, -2).compress(shared, -1).swapaxes(-1, -2) for each in (points, mapped, edges)
+        )
         self._seen = float(shared.sum() / max(1, len(points)))
 
     @classmethod
@@ -44,7 +46,7 @@ class Probes:
         """Smoothed edges turn with the transform's mean slope across them, not with its finest ripples."""
         steps = 2 * self.sigma * np.eye(self._transform.ndim)
         columns = [self._transform.map_points(self.points + step) - self.mapped for step in steps]
-        return np.stack(columns, axis=-1) / (2 * self.sigma)
+        return np.stack([column.T for column in columns]).T / (2 * self.sigma)
 
     @cached_property
     def overlap(self) -> float:
@@ -123,4 +125,4 @@ class Probes:
     def _edges(self, image: Pyramid, points: np.ndarray, jacobians: np.ndarray | None = None) -> np.ndarray:
         """Gradients in two bands, which shading does not reach, and plain ones: (3, n, ndim)."""
         fine, middle, coarse = (gradients(image.at(k * self.sigma), points, jacobians) for k in (1, 2, 4))
-        return np.stack([fine - middle, middle - coarse, middle])
+        return np.stack([(fine - middle).T, (middle - coarse).T, middle.T]).swapaxes(1, 2)

@@ -12,7 +12,7 @@ from ..tuning import tuned
 
 class Compression:
     def __init__(self, control: Grid) -> None:
-        self._to_cells = np.linalg.inv(control.axes)
+        self._to_cells = control.inverse_axes
         # Neighbours are found by offsets in the flattened grid, which keeps every array contiguous.
         self._offsets = [prod(control.shape[axis + 1 :]) for axis in range(control.ndim)]
         is_corner = np.pad(np.ones(np.subtract(control.shape, 1)), (0, 1))

@@ -19,41 +19,52 @@ from .plan import Plan
 from .recipe import guide_terms
 
 
-def by_edges(plan: Plan) -> Stage:
+def posed_by_edges(plan: Plan) -> Stage:
+    problem, settings, tuning = plan.problem, plan.settings, tuned()
+    if not (settings.rigid or settings.affine):
+        return NOTHING
+    kind, sampling = AffineLevel if settings.affine else RigidLevel, Sampling(2 * tuning.linear_samples)
+    sigmas = [max(share * problem.scale, plan.sigmas[-1]) for share in tuning.edge_sigmas[problem.ndim]]
+    levels = [
+        kind("Edges", [_edges(plan)], s, sampling, settings.iterations, guide_terms(problem)) for s in sigmas
+    ]
+    return InOrder(PictureSearch() if problem.ndim == 2 and settings.search else None, _overlapping(*levels))
+
+
+def warped_by_edges(plan: Plan) -> Stage:
+    """A picture must have its pose already. A volume is searched from where it lies."""
     problem, settings, tuning = plan.problem, plan.settings, tuned()
     ndim, last = problem.ndim, len(plan.sigmas) - 1
-    edges = PSR(replace(pcanet(settings), first_filters=ndim), settings.c2)
-    stiff = Plan(
-        problem,
-        replace(settings, smoothness=min(1000, settings.smoothness * tuning.edge_stiffening)),
-        plan.banks,
+    smoothness = min(1000, settings.smoothness * tuning.edge_stiffening)
+    stiff = Plan(problem, replace(settings, smoothness=smoothness), plan.banks)
+    sampling, iterations = (
+        Sampling(min(settings.samples, tuning.edge_samples[ndim])),
+        (settings.iterations + 1) // 2,
+    )
+    levels = (
+        replace(
+            stiff.spline_level(last - ndim + k),
+            measures=[_edges(plan)],
+            sampling=sampling,
+            iterations=iterations,
+        )
+        for k in (1, 2)
+    )
+    return _overlapping(
+        DiscreteSearch(None, tuning.edge_search) if ndim == 3 else None,
+        *levels,
+        Kept("Last word", stiff.level(last, brief=True), matches_better),
     )
 
-    def linear(share: float) -> Stage:
-        sigma, sampling = max(share * problem.scale, plan.sigmas[-1]), Sampling(2 * tuning.linear_samples)
-        kind = AffineLevel if settings.affine else RigidLevel
-        return kind("Edges", [edges], sigma, sampling, settings.iterations, guide_terms(problem))
 
-    def level(k: int) -> Stage:
-        sampling = Sampling(min(settings.samples, tuning.edge_samples[ndim]))
-        return replace(
-            stiff.spline_level(k),
-            measures=[edges],
-            sampling=sampling,
-            iterations=(settings.iterations + 1) // 2,
-        )
+def _edges(plan: Plan) -> PSR:
+    return PSR(replace(pcanet(plan.settings), first_filters=plan.problem.ndim), plan.settings.c2)
 
-    moves = settings.rigid or settings.affine
-    start = PictureSearch() if ndim == 2 and moves and settings.search else None
-    stages: list[Stage | None] = [linear(share) for share in tuning.edge_sigmas[ndim] if moves]
-    if settings.bspline:
-        if ndim == 3:
-            stages = [DiscreteSearch(None, tuning.edge_search)]
-        stages += [level(last - ndim + 1), level(last - ndim + 2)]
-        stages.append(Kept("Last word", stiff.level(last, brief=True), matches_better))
+
+def _overlapping(*stages: Stage | None) -> Stage:
     whole = InOrder(*stages)
 
     def choose(pair: Pair, estimate: Estimate) -> tuple[None, Stage]:
-        return None, whole if Probes.of(pair, estimate.transform).overlap > tuning.least_overlap else NOTHING
+        return None, whole if Probes.of(pair, estimate.transform).overlap > tuned().least_overlap else NOTHING
 
-    return InOrder(start, Chosen(choose, whole))
+    return Chosen(choose, whole)

@@ -1,9 +1,8 @@
 """The presets "default", "fast" and "accurate", which differ in their settings and rows of the tuning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from ..measures.pcanet import FilterBank
 from ..pairs.pair import Pair
@@ -17,8 +16,8 @@ from ..stages.discrete_search import DiscreteSearch
 from ..stages.evidence import deformation, edge_match, matches_better, sparseness, worth
 from ..stages.fold_repair import repaired
 from ..stages.stage import Estimate, Monitor, Stage
-from ..tuning import overridden, tuned
-from .by_edges import by_edges
+from ..tuning import tuned
+from .by_edges import posed_by_edges, warped_by_edges
 from .plan import Plan
 from .recipe import FROM_RESERVE, Recipe, start, unless_equal, with_reserve
 
@@ -26,12 +25,12 @@ from .recipe import FROM_RESERVE, Recipe, start, unless_equal, with_reserve
 def default(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -> Recipe:
     plan = Plan(problem, settings, banks)
     linear = Remembered(Kept("Linear stages", InOrder(start(problem, settings), plan.linear), _no_worse))
-    edges, sigma = Remembered(by_edges(plan)), plan.sigmas[-1]
+    sigma = plan.sigmas[-1]
     options = {"start": NOTHING, "linear": linear}
     if not settings.bspline:
-        best = BestOf("Result", options | {"linear by edges": edges}, "worth", worth)
+        best = BestOf("Result", options | {"linear by edges": posed_by_edges(plan)}, "worth", worth)
         return Recipe(unless_equal(best), plan.linear, sigma)
-    splines = (_for_volumes if problem.ndim == 3 else _for_pictures)(plan, linear, edges)
+    splines = (_for_volumes if problem.ndim == 3 else _for_pictures)(plan, linear)
     best = BestOf("Result", {"spline": splines} | options, "worth", worth)
     finish = InOrder(
         Amended(repaired), RoughCorrection(), OnClearestChannel(InOrder(plan.flow(), plan.fine_detail()))
@@ -42,10 +41,10 @@ def default(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -
     return Recipe(unless_equal(best, finish), following, sigma)
 
 
-def _for_volumes(plan: Plan, linear: Stage, edges: Stage) -> Stage:
+def _for_volumes(plan: Plan, linear: Stage) -> Stage:
     """Descent; in doubt, a search for large motion; and if that explains nothing, the edges may lead."""
     (coarse, middle, fine), rounds = plan.split_levels(), plan.search()
-    descent = Remembered(InOrder(coarse, middle))
+    descent, edges = Remembered(InOrder(coarse, middle)), Remembered(warped_by_edges(plan))
     descended = InOrder(linear, descent)
     search = Kept(
         "Search",
@@ -65,36 +64,40 @@ def _for_volumes(plan: Plan, linear: Stage, edges: Stage) -> Stage:
     return Kept("Minimum", descended, _is_sure, _SURE, then=fine, otherwise=doubtful)
 
 
-def _for_pictures(plan: Plan, linear: Stage, edges: Stage) -> Stage:
+def _for_pictures(plan: Plan, linear: Stage) -> Stage:
     """Descent; in doubt, the edges lead if they do clearly better; and else several attempts are averaged,
     since a slice holds too little evidence to rank minima."""
-
-    def varied(rows: Mapping[str, Any]) -> Stage:
-        with overridden(**rows):
-            return InOrder(*Plan(plan.problem, plan.settings, plan.banks).levels())
-
-    def leads(pair: Pair, before: Estimate, after: Estimate) -> Findings:
-        rival = worth(pair, descended(pair, before, Monitor()))
-        return exceeds("worth", worth(pair, after), rival + tuned().edge_lead)
-
-    coarse, middle, fine = plan.split_levels()
+    tuning, (coarse, middle, fine) = tuned(), plan.split_levels()
     descended = Remembered(InOrder(linear, with_reserve(InOrder(coarse, middle))))
-    search = InOrder(*plan.search(), middle)
-    attempts = {
-        "search": InOrder(search, fine),
-        "search in place": InOrder(FROM_RESERVE, search, fine),
-        "sharp descent": InOrder(FROM_RESERVE, varied(tuned().sharp_levels)),
+
+    def leads(lead: float, pair: Pair, before: Estimate, after: Estimate) -> Findings:
+        return exceeds("worth", worth(pair, after), worth(pair, descended(pair, before, Monitor())) + lead)
+
+    # Their mean has less of each attempt's noise, so each may be rough.
+    rough, sharp = (plan.rough_levels(rows) for rows in ({}, tuning.sharp_levels))
+    ways = {
+        "search": InOrder(*plan.search(), *rough[1:]),
+        "search in place": InOrder(FROM_RESERVE, *plan.search(), *rough[1:]),
+        "sharp descent": InOrder(FROM_RESERVE, *sharp),
     }
-    if tuned().attempts_twice[plan.settings.preset]:
-        attempts |= {f"{name} again": stage for name, stage in attempts.items()}
-    stiff = varied(tuned().stiff_levels)  # as for tissue sections
-    agreed = Kept("Spline", Consensus(attempts), _deforms, ("usual", "stiff"), otherwise=stiff)
-    doubtful = Kept("Guide", edges, leads, ("edges", "intensities"), otherwise=InOrder(linear, agreed))
+    rounds = range(tuning.attempt_rounds[plan.settings.preset])
+    attempts = {f"{name} {k + 1}" if k else name: stage for k in rounds for name, stage in ways.items()}
+    stiff = InOrder(*plan.levels(tuning.stiff_levels)[::2])  # as for tissue sections
+    refined = Kept("Attempts", NOTHING, _is_sure, ("refined", "left rough"), then=fine)
+    agreed = InOrder(
+        linear, Kept("Spline", Consensus(attempts), _deforms, ("usual", "stiff"), refined, stiff)
+    )
+    posed, warped = Remembered(posed_by_edges(plan)), warped_by_edges(plan)
+    edges = Kept("Pose by edges", posed, partial(leads, -tuning.edge_lag), then=warped, otherwise=descended)
+    doubtful = Kept(
+        "Guide", edges, partial(leads, tuning.edge_lead), ("edges", "intensities"), otherwise=agreed
+    )
     # One part of a slice can be far out although the whole matches well.
-    second = Kept("Search", InOrder(Amended(partial(replace, spline=None)), search), matches_better)
+    again = InOrder(Amended(partial(replace, spline=None)), *plan.search(), middle)
+    second = Kept("Search", again, matches_better)
     usual = Kept("Minimum", descended, _is_sure, _SURE, then=InOrder(second, fine), otherwise=doubtful)
     if plan.problem.landmarks:  # which can make descent sure of a match that is wrong far from them
-        return BestOf("Guide", {"intensities": usual, "edges": edges}, "worth", worth)
+        return BestOf("Guide", {"intensities": usual, "edges": InOrder(posed, warped)}, "worth", worth)
     return usual
 
 

@@ -1,8 +1,9 @@
 """The stages of the default recipe. Every length derives from the images' extent and spacing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +17,14 @@ from ..pairs.pair import Pair
 from ..pairs.problem import Problem
 from ..penalties.compression import Compression
 from ..penalties.roughness import Roughness
-from ..settings import Settings
+from ..settings import ABOUT, Settings
 from ..stages.combinators import NOTHING, Chosen, Findings, InOrder, Kept, exceeds
 from ..stages.discrete_search import DiscreteSearch
 from ..stages.evidence import gain
 from ..stages.fine_detail import FineDetail
 from ..stages.spline_level import SplineLevel, control_grid
 from ..stages.stage import Decision, Estimate, Stage
-from ..tuning import tuned
+from ..tuning import overridden, tuned
 from .dense import dense_flow
 from .measures import named_measure, pcanet
 from .recipe import guide_terms, linear_stages, pyramid_sigmas
@@ -61,8 +62,21 @@ class Plan:
         own = named_measure(settings, binning, psr, in_nats=True)
         return [own, JensenArimoto(binning, settings.alpha)] if helped else [own]
 
-    def levels(self) -> list[Stage]:
-        return [self.level(k) for k in range(len(self.sigmas))]
+    def levels(self, rows: Mapping[str, Any] | None = None, **settings: Any) -> list[Stage]:
+        """With these rows of the tuning, and these settings, in place of the usual."""
+        with overridden(**rows or {}):
+            plan = Plan(self.problem, replace(self.settings, **settings), self.banks)
+            return [plan.level(k) for k in range(len(plan.sigmas))]
+
+    def rough_levels(self, rows: Mapping[str, Any]) -> list[Stage]:
+        """The first, middle and last level, each in brief."""
+        shares = zip(("samples", "bins", "iterations"), tuned().rough_shares)
+        fewer = {
+            n: max((ABOUT[n].limits or [1])[0], round(share * getattr(self.settings, n)))
+            for n, share in shares
+        }
+        levels = self.levels({"histogram_lines": {2: 1}, **rows}, **fewer)
+        return [levels[0], levels[(len(levels) - 1) // 2], levels[-1]]
 
     def split_levels(self) -> tuple[Stage, Stage, Stage]:
         """The coarse levels, for which a search can stand in; the middle one; and the fine ones."""

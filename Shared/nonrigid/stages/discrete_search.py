@@ -5,6 +5,7 @@ The coupled minimisation follows Heinrich et al. 2014 and Siebert et al. 2021.
 
 from dataclasses import dataclass, replace
 from functools import partial
+from math import prod
 
 import numpy as np
 
@@ -37,12 +38,13 @@ class DiscreteSearch(Stage):
         there, back = parallel_map(
             lambda ends: self._matches(*ends, shared, cells), [(fixed, moving), (moving, fixed)]
         )
+        nodes = there.grid
         for _ in range(_SYMMETRISING_STEPS):  # each gives up half of what the round trip misses by
             there, back = (
-                Shifts(first.values - second.after(first.values).values / 2, cells)
+                Shifts(first.values - second.after(first.values).values / 2, nodes)
                 for first, second in ((there, back), (back, there))
             )
-        so_far = Shifts.of(estimate.spline, cells) if estimate.spline else Shifts.zero(cells)
+        so_far = Shifts.of(estimate.spline, nodes) if estimate.spline else Shifts.zero(nodes)
         return replace(estimate, spline=so_far.after(there.values).spline)
 
     def agreement(self, pair: Pair, estimate: Estimate) -> float:
@@ -103,28 +105,46 @@ class DiscreteSearch(Stage):
         return [*parallel_map(describe, (0, 1)), shared]
 
     def _matches(self, source: np.ndarray, target: np.ndarray, weights: np.ndarray, cells: Grid) -> Shifts:
-        ndim, shape = cells.ndim, cells.shape
-        radii = np.minimum(self.round.radius, np.array(shape) // 2)
-        offsets = np.indices(2 * radii + 1).reshape(ndim, -1).T
-        padded = np.pad(target, [(0, 0), *zip(radii, radii)], "edge")
-        costs = np.empty((len(offsets), *shape), np.float32)
-        for cost, offset in zip(costs, offsets):
-            difference = source - padded[:, *map(slice, offset, offset + shape)]
-            np.einsum("c...,c...->...", difference, difference, out=cost)
-        costs *= weights
-        costs = apply_separable(costs, transfer(cells, cells, self.round.window * cells.spacing))
-        costs = np.ascontiguousarray(costs.reshape(len(offsets), -1).T)
-        shifts, field = (offsets - radii).astype(np.float32), np.zeros((ndim, cells.size), np.float32)
-        smoothing = transfer(cells, cells, self.round.smoothing * cells.spacing)
-        terms = np.column_stack([-2 * shifts, (shifts**2).sum(axis=1)]) / np.float32(self.round.smoothing**2)
+        # Costs that are pooled over wide windows change slowly, so fewer nodes than cells will hold them.
+        nodes = cells.coarsened(self.round.smoothing * cells.spacing.min() / 2)
+        pooling = transfer(cells, nodes, self.round.window * cells.spacing)
+        shifts, costs = _costs(source, target, weights, self.round.radius, pooling)
+        ndim, field = cells.ndim, np.zeros((cells.ndim, nodes.size), np.float32)
+        smoothing = transfer(nodes, nodes, self.round.smoothing * cells.spacing)
+        terms = np.vstack([-2 * shifts.T, (shifts**2).sum(axis=1)]) / np.float32(self.round.smoothing**2)
+        winners = np.empty(nodes.size, np.intp)
         for coupling in tuned().couplings:
-            winners, places = (
-                np.empty(cells.size, np.intp),
-                np.column_stack([*field, np.ones(cells.size, np.float32)]),
-            )
-            for span in spans(cells.size, 200_000 // len(shifts)):
-                totals = apply_along(coupling * terms.T, places[span], 0)
+            places = np.column_stack([*field, np.ones(nodes.size, np.float32)])
+            for span in spans(nodes.size, 200_000 // len(shifts)):
+                totals = apply_along(coupling * terms, places[span], 0)
                 totals += costs[span]
                 winners[span] = totals.argmin(axis=1)
-            field = apply_separable(shifts[winners].T.reshape(ndim, *shape), smoothing).reshape(ndim, -1)
-        return Shifts((field * cells.spacing[:, None]).astype(np.float32).reshape(ndim, *shape), cells)
+            field = apply_separable(shifts[winners].T.reshape(ndim, *nodes.shape), smoothing).reshape(
+                ndim, -1
+            )
+        return Shifts((field * cells.spacing[:, None]).astype(np.float32).reshape(ndim, *nodes.shape), nodes)
+
+
+def _costs(
+    source: np.ndarray, target: np.ndarray, weights: np.ndarray, radius: int, pooling: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The shifts in cells; and for each node and shift, the pooled squared difference of the descriptors,
+    less the source's own square, which no shift changes."""
+    shape, radii = weights.shape, np.minimum(radius, np.array(weights.shape) // 2)
+    offsets = np.indices(2 * radii + 1).reshape(len(shape), -1).T
+    source = np.concatenate([-2 * source * weights, weights[None]], dtype=np.float32)
+    target = np.concatenate([target, np.square(target).sum(axis=0)[None]], dtype=np.float32)
+    # Flattened with their margins, the images are shifted by one index, and NumPy's loops are long.
+    target = np.pad(target, [(0, 0), *zip(radii, radii)], "edge")
+    padded = shape[0], *target.shape[2:]
+    source = np.pad(source, [(0, 0), (0, 0), *((0, 2 * r) for r in radii[1:])]).reshape(len(source), -1)
+    starts = np.ravel(np.ravel_multi_index(offsets.T, target.shape[1:]))
+    target = np.pad(target.reshape(len(target), -1), [(0, 0), (0, starts[-1])])
+    pooling = [np.pad(matrix, [(0, 0), (0, n - matrix.shape[1])]) for matrix, n in zip(pooling, padded)]
+    costs = np.empty((prod(map(len, pooling)), len(starts)), np.float32)
+    for span in spans(len(starts), max(16, 300_000 // source.shape[1])):
+        rows = np.empty((span.stop - span.start, source.shape[1]), np.float32)
+        for row, start in zip(rows, starts[span]):
+            np.einsum("cn,cn->n", source, target[:, start : start + len(row)], out=row)
+        costs[:, span] = apply_separable(rows.reshape(-1, *padded), pooling).reshape(len(rows), -1).T
+    return (offsets - radii).astype(np.float32), costs

@@ -58,7 +58,7 @@ def _directions(pyramid: Pyramid, sigma: float) -> list[Image]:
     image = pyramid.at(sigma)
     grid = image.grid
     band = image.array - blurred(image, 2 * sigma).array
-    x, y = np.einsum("k...,kj->j...", np.gradient(band), np.linalg.inv(grid.axes))
+    x, y = np.einsum("k...,kj->j...", np.gradient(band), grid.inverse_axes)
     squares, covered = (x + 1j * y) ** 2, pyramid.covers(grid.points())
     squares *= covered / (np.abs(squares) + np.median(np.abs(squares[covered])) + 1e-30)
     return [Image(part.astype(np.float32), grid) for part in (squares.real, squares.imag)]

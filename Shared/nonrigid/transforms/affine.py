@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 from ..errors import RegistrationError
 from ..images.grid import Grid
-from ..separable import apply_along
+from ..separable import affinely
 from .step import Step
 
 
@@ -47,7 +47,7 @@ class Affine(Step):
         return len(self.offset)
 
     def map_points(self, points: np.ndarray) -> np.ndarray:
-        return apply_along(points, self.matrix, -1) + self.offset
+        return affinely(points, self.matrix, self.offset)
 
     def linearise(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.map_points(points), np.tile(self.matrix, (len(points), 1, 1))

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from ..errors import RegistrationError
 from ..images.grid import Grid
 from ..images.image import Image
-from ..separable import apply_along
 from .affine import Affine
 from .field import DisplacementField
 from .spline import Spline
@@ -94,11 +93,7 @@ class Transform(Step):
             del steps[0]
         mapped = steps.pop(0).map_grid(grid) if steps else grid.points()
         for step in steps:
-            if isinstance(step, Affine):  # keeps each component contiguous
-                mapped = np.moveaxis(apply_along(np.moveaxis(mapped, -1, 0), step.matrix, 0), 0, -1)
-                mapped += step.offset
-            else:
-                mapped = step.map_points(mapped.reshape(-1, self.ndim)).reshape(mapped.shape)
+            mapped = step.map_points(mapped.reshape(-1, self.ndim)).reshape(mapped.shape)
         return mapped
 
     def linearise(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """The cubic B-spline in one dimension. Control point k sits at position k."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..separable import apply_along
 # Row p holds the coefficients of t**p in the weights of the four control points round a cell.
 POWERS = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 DERIVATIVES = [polynomial.polyder(POWERS, order) for order in range(4)]
+_GAUSS = legendre.leggauss(4)
 
 
 def cell_weights(positions: np.ndarray, count: int, derivative: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -35,11 +37,11 @@ def basis_matrix(positions: np.ndarray, count: int, derivative: int = 0) -> np.n
 
 def quadrature(count: int) -> tuple[np.ndarray, np.ndarray]:
     """Positions and weights that integrate a product of two splines exactly over [1, count - 2]."""
-    nodes, weights = legendre.leggauss(4)
-    cells = np.arange(1, count - 2)
+    (nodes, weights), cells = _GAUSS, np.arange(1, count - 2)
     return (cells[:, None] + (nodes + 1) / 2).ravel(), np.tile(weights / 2, len(cells))
 
 
+@lru_cache(256)
 def gram_matrix(count: int, derivative: int) -> np.ndarray:
     """G such that c @ G @ c is the integral of the squared derivative of the spline c."""
     positions, weights = quadrature(count)

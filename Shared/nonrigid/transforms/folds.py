@@ -18,7 +18,7 @@ _DIP = 0.25  # of the probes' second differences: twice as far as a parabola can
 
 def unfolded(spline: Spline) -> Spline:
     """A tapered `spline`, changed as locally as possible so that its Jacobian is positive everywhere."""
-    ndim, to_cells = spline.ndim, np.linalg.inv(spline.grid.axes)
+    ndim, to_cells = spline.ndim, spline.grid.inverse_axes
     moves = apply_along(spline.coefficients, to_cells, 0).astype(np.float32)
     cells = _doubtful_cells(moves)
     for sweep in count():

@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 import numpy as np
 from scipy import ndimage
 
-from ..images.filtering import transfer
+from ..images.filtering import filtered, transfer
 from ..images.grid import Grid
 from ..images.interpolation import Interpolator
 from ..parallel import parallel_map
@@ -65,11 +65,16 @@ class Shifts:
     @cached_property
     def spline(self) -> Spline:
         """The spline through the shifts. It holds over the grid's whole box."""
-        parts = parallel_map(
-            lambda part: ndimage.spline_filter(np.pad(part, 2, "edge"), mode="nearest"), self.values
-        )
+        matrices = [_to_coefficients(count) for count in self.grid.shape]
+        parts = [filtered(part, matrices) for part in self.values]
         control = Grid.centred(parts[0].shape, self.grid.axes, self.grid.centre)
-        return Spline(apply_along(np.stack(parts), self.grid.direction, 0), control)
+        return Spline(apply_along(np.stack(parts, dtype=float), self.grid.direction, 0), control)
+
+
+def _to_coefficients(count: int) -> np.ndarray:
+    """From values on a line to the coefficients of the spline through them, with two more at each end."""
+    matrix = ndimage.spline_filter1d(np.pad(np.eye(count), [(2, 2), (0, 0)], "edge"), axis=0, mode="nearest")
+    return np.where(np.abs(matrix) < 1e-7, 0, matrix).astype(np.float32)
 
 
 def in_voxels(values: np.ndarray, grid: Grid) -> np.ndarray:

@@ -37,7 +37,7 @@ class Spline(Step):
     def linearise(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         parts = self._evaluate(points, slopes=True)
         parts[1:] += self.grid.axes.T[..., None]
-        return points + parts[0].T, apply_along(parts[1:], np.linalg.inv(self.grid.axes).T, 0).T
+        return points + parts[0].T, apply_along(parts[1:], self.grid.inverse_axes.T, 0).T
 
     def map_grid(self, grid: Grid) -> np.ndarray:
         steps = np.linalg.solve(self.grid.axes, grid.axes)
@@ -81,7 +81,7 @@ class Spline(Step):
 
     def _evaluate(self, points: np.ndarray, slopes: bool) -> np.ndarray:
         """The displacement, then if asked its slope along each control axis: (1 or 1 + ndim, ndim, n)."""
-        runs, shape, ndim, to_cells = self._runs, self.grid.shape, self.ndim, np.linalg.inv(self.grid.axes)
+        runs, shape, ndim, to_cells = self._runs, self.grid.shape, self.ndim, self.grid.inverse_axes
         offsets = np.ravel_multi_index(np.indices((4,) * (ndim - 1) + (1,)), shape).ravel()
         result = np.empty((1 + slopes * ndim, ndim, len(points)))
 
