@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..images.filtering import filtered, pooled, thinned, transfer
+from ..images.filtering import pooled, spread, thinned, transfer
+from ..parallel import parallel_map
 from ..separable import apply_separable, inner
 from ..transforms.shifts import Shifts
 from ..tuning import tuned
@@ -41,7 +42,7 @@ def histogram_distance(overlay: Overlay) -> float:
 def unmatched(overlay: Overlay) -> Shifts:
     """One channel: 0 where the finest detail of the images already correlates, and 1 where it does not."""
     grid, tuning = overlay.grid, tuned()
-    nodes, (fixed, moving) = grid.coarsened(4 * overlay.voxel), _details(overlay)
+    nodes, (fixed, moving) = grid.coarsened(4 * overlay.voxel), overlay.details
     sigma = tuning.matched_window * overlay.voxel
     ff, mm, fm = pooled(
         lambda s: np.stack([fixed[s] ** 2, moving[s] ** 2, fixed[s] * moving[s]]),
@@ -55,13 +56,14 @@ def unmatched(overlay: Overlay) -> Shifts:
     return Shifts(apply_separable(share[None].astype(np.float32), transfer(nodes, nodes, sigma)), nodes)
 
 
-def detail_correlation(overlay: Overlay, weights: Shifts) -> float:
-    where = overlay.shared * weights.on(overlay.grid).values[0]
-    fixed, moving = (detail * where for detail in _details(overlay))
-    return inner(fixed, moving) / (inner(fixed, fixed) * inner(moving, moving) + 1e-30) ** 0.5
+def detail_correlations(overlay: Overlay, weights: Shifts, details: list[np.ndarray]) -> list[float]:
+    """Of the fixed image's detail with each of these, where the one channel of `weights` says."""
+    up = transfer(weights.grid, overlay.grid)
 
+    def sums(slab: slice) -> list[tuple[float, float, float]]:
+        where = overlay.shared[slab] * spread(weights.values, up, slab)[0]
+        fixed, *others = (detail[slab] * where for detail in (overlay.details[0], *details))
+        return [(inner(fixed, moving), inner(fixed, fixed), inner(moving, moving)) for moving in others]
 
-def _details(overlay: Overlay) -> list[np.ndarray]:
-    """What smoothing by one voxel would remove from each image."""
-    smoothing = transfer(overlay.grid, overlay.grid, overlay.voxel)
-    return [array - filtered(array, smoothing) for array in (overlay.fixed, overlay.moving)]
+    cross, first, second = np.sum(parallel_map(sums, overlay.grid.slabs()), axis=0).T
+    return (cross / np.sqrt(first * second + 1e-30)).tolist()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -47,13 +48,18 @@ class Overlay:
             voxel,
         )
 
-    def displaced(self, shifts: Shifts | None) -> Overlay:
-        """With these shifts made first."""
+    @cached_property
+    def details(self) -> list[np.ndarray]:
+        """What smoothing by one voxel would remove from each image."""
+        return [self._detail(self.fixed), self._detail(self.moving)]
+
+    def moving_detail_after(self, shifts: Shifts | None) -> np.ndarray:
         if not shifts:
-            return self
-        return replace(
-            self, moving=warped(Image(self.moving, self.grid), Transform(shifts.spline), self.grid).array
-        )
+            return self.details[1]
+        return self._detail(warped(Image(self.moving, self.grid), Transform(shifts.spline), self.grid).array)
+
+    def _detail(self, array: np.ndarray) -> np.ndarray:
+        return array - filtered(array, transfer(self.grid, self.grid, self.voxel))
 
     def content(self) -> np.ndarray:
         """The corners of the box in which either image differs from its surroundings."""

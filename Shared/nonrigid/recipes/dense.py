@@ -6,7 +6,7 @@ import numpy as np
 
 from ..images.grid import Grid
 from ..measures.measure import Measure
-from ..pairs.contrast import detail_correlation, histogram_distance, local_correlation, unmatched
+from ..pairs.contrast import detail_correlations, histogram_distance, local_correlation, unmatched
 from ..pairs.overlay import Overlay
 from ..pairs.pair import Pair
 from ..settings import Settings
@@ -41,18 +41,17 @@ def dense_flow(settings: Settings, judge: Measure, pair: Pair, estimate: Estimat
     same = max(_share(rho, tuning.same_correlation), same_histogram)
     if ndim == 3:  # large voxels show little but the outline, which correlates in every contrast
         same *= _share(pair.polarity(estimate.transform, pair.sigma), tuning.like_polarity)
-    similar = _share(moved, tuning.large_deformation) * (distance < tuning.unlike_histogram)
-    match = edge_match(pair, estimate)
-    strength = (
-        max(same, similar) * (rho > tuning.least_correlation) * (same > 0.5 or match < tuning.flow_needless)
-    )
+    similar = _share(moved, tuning.large_deformation[ndim]) * (distance < tuning.unlike_histogram)
+    match, bold = edge_match(pair, estimate), same > 0.5
+    strength = max(same, similar) if bold else similar * (match < tuning.flow_needless)
+    strength *= rho > tuning.least_correlation
     figures = {
         "local correlation": rho,
         "histogram distance": distance,
         "deformation in %": 100 * moved,
         "edge match": match,
     }
-    bold, names = same > 0.5, ("left out", "cautious", "bold")
+    names = ("left out", "cautious", "bold")
     decision = Decision("Dense flow", names[(strength > 0) * (1 + bold)], names, figures)
     if not strength:
         return decision, NOTHING
@@ -78,16 +77,18 @@ def dense_flow(settings: Settings, judge: Measure, pair: Pair, estimate: Estimat
         found = gain(judge, tuning.overlay_sigma * voxel, pair, before, after)
         # Coarse levels disturb what is well matched, and only the finest restores it. So a loss is allowed
         # where both signs say that the contrasts are the same.
-        return exceeds("gain in nats", found, (1 - same - min(same, same_histogram)) * tuning.flow_gain)
+        needed = 1 - same - min(same, same_histogram)
+        if ndim == 3 and after.flow:  # but not where it moves most of a volume, which frees it to overfit
+            needed += (1 - needed) * _share((after.flow.lengths > voxel / 2).mean(), tuning.widespread_flow)
+        return exceeds("gain in nats", found, needed * tuning.flow_gain)
 
     def finds_detail(pair: Pair, before: Estimate, after: Estimate) -> Findings:
-        overlays, (length, share, doubt) = (
-            [fine.displaced(each.flow) for each in (before, after)],
-            tuning.flow_moved,
-        )
+        length, share, doubt = tuning.flow_moved
+        first, second = (fine.moving_detail_after(each.flow) for each in (before, after))
 
         def gain_in(weights: Shifts) -> float:
-            return detail_correlation(overlays[1], weights) - detail_correlation(overlays[0], weights)
+            old, new = detail_correlations(fine, weights, [first, second])
+            return new - old
 
         found, needed = gain_in(freedom), tuning.flow_detail_gain[settings.preset if ndim == 3 else "default"]
         if ndim == 3 and after.flow and found < needed:
