@@ -35,7 +35,10 @@ def apply_along(array: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
 
 def apply_separable(array: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
     """Apply one matrix to each of the last `len(matrices)` axes, those that shrink most first."""
-    for k in sorted(range(len(matrices)), key=lambda k: matrices[k].shape[0] / matrices[k].shape[1]):
+    growths = [rows / length for rows, length in (matrix.shape for matrix in matrices)]
+    if growths:  # the last axis costs most for each element, so it is taken where the array is small
+        growths[-1] **= 0.25
+    for k in sorted(range(len(matrices)), key=growths.__getitem__):
         array = apply_along(array, matrices[k], k - len(matrices))
     return array
 

@@ -19,11 +19,10 @@ def sampling_matrix(positions: np.ndarray, count: int, sigma: float = 0.0) -> np
     fractions = (positions - cells)[:, None]
     weights = (1 - fractions) * np.append(kernel, 0) + fractions * np.append(0, kernel)
     columns = np.clip(cells[:, None] + np.arange(-reach, reach + 2), 0, count - 1).astype(np.intp)
-    matrix = np.zeros((len(positions), count), np.float32)
-    np.add.at(
-        matrix, (np.arange(len(positions))[:, None], columns), (weights / kernel.sum()).astype(np.float32)
-    )
-    return matrix
+    places = columns + count * np.arange(len(positions))[:, None]
+    matrix = np.zeros(len(positions) * count, np.float32)
+    np.add.at(matrix, places.ravel(), (weights / kernel.sum()).astype(np.float32).ravel())
+    return matrix.reshape(-1, count)
 
 
 def filtered(
@@ -67,6 +66,13 @@ def transfer(source: Grid, target: Grid, sigma: float | np.ndarray = 0) -> list[
     ]
 
 
+def by_slabs(values: Callable[[slice], np.ndarray], grid: Grid) -> np.ndarray:
+    """A float32 array on `grid`, filled slab by slab on all threads."""
+    array = np.empty(grid.shape, np.float32)
+    parallel_map(lambda slab: np.copyto(array[slab], values(slab)), grid.slabs(70_000))
+    return array
+
+
 def pooled(channels: Callable[[slice], np.ndarray], grid: Grid, matrices: Sequence[np.ndarray]) -> np.ndarray:
     """`matrices` applied to channels (C, *shape) that are made slab by slab, and never held whole."""
     parts = parallel_map(lambda slab: apply_separable(channels(slab), matrices[1:]), grid.slabs(100_000))
@@ -78,6 +84,22 @@ def spread(channels: np.ndarray, matrices: Sequence[np.ndarray], slab: slice) ->
     used = np.flatnonzero(matrices[0][slab].any(axis=0))
     reach = slice(used[0], used[-1] + 1)
     return apply_separable(channels[:, reach], [matrices[0][slab, reach], *matrices[1:]])
+
+
+def slab_gradient(array: np.ndarray, grid: Grid, slab: slice) -> np.ndarray:
+    """Central differences in a slab, for each millimetre. They are zero across the image's faces."""
+    slopes = np.zeros((array.ndim, *array[slab].shape), np.float32)
+    first, last = max(slab.start, 1), min(slab.stop, len(array) - 1)
+    np.subtract(
+        array[first + 1 : last + 1],
+        array[first - 1 : last - 1],
+        out=slopes[0, first - slab.start : last - slab.start],
+    )
+    for axis in range(1, array.ndim):
+        source, target = np.moveaxis(array[slab], axis, 0), np.moveaxis(slopes[axis], axis, 0)
+        np.subtract(source[2:], source[:-2], out=target[1:-1])
+    slopes *= (0.5 / grid.spacing).astype(np.float32).reshape(-1, *[1] * grid.ndim)
+    return slopes
 
 
 def thinned(array: np.ndarray, count: int = 100_000) -> np.ndarray:

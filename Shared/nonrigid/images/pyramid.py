@@ -4,7 +4,7 @@ import numpy as np
 
 from ..parallel import parallel_map
 from ..tuning import tuned
-from .filtering import blurred, thinned
+from .filtering import blurred, by_slabs, thinned
 from .grid import Grid
 from .image import Image
 from .intensity import Equaliser, Window
@@ -63,8 +63,7 @@ class Pyramid:
 
     def unequalised(self, image: Image) -> Image:
         """One of this equalised pyramid's images, in proportion to its original values again."""
-        slabs = parallel_map(lambda slab: self._equaliser.undone(image.array[slab]), image.grid.slabs())
-        return Image(np.concatenate(slabs), image.grid)
+        return Image(by_slabs(lambda slab: self._equaliser.undone(image.array[slab]), image.grid), image.grid)
 
     def covers(self, points: np.ndarray) -> np.ndarray:
         """Which of the points (..., ndim) lie in the image, in its masks and on real data."""

@@ -35,14 +35,17 @@ def map_tiles(
     array: np.ndarray, margin: int, channels: int, function: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """Assemble (channels, *shape) from `function` of each tile with `margin` voxels round it."""
-    padded = np.pad(array, margin, "edge")
     result = np.empty((channels, *array.shape), np.float32)
     across = _TILE_VOXELS // array.shape[-1] if array.ndim == 3 else _TILE_VOXELS
     side = max(4 * margin, round(across**0.5))
     tiles = [(a, b) for a in spans(array.shape[0], side) for b in spans(array.shape[1], side)]
 
     def fill(tile: tuple[slice, slice]) -> None:
-        result[:, *tile] = function(padded[tuple(slice(s.start, s.stop + 2 * margin) for s in tile)])
+        reach = [
+            np.arange(s.start - margin, s.stop + margin).clip(0, n - 1) for s, n in zip(tile, array.shape)
+        ]
+        rest = [(0, 0), (0, 0), (margin, margin)][: array.ndim]
+        result[:, *tile] = function(np.pad(array[np.ix_(*reach)], rest, "edge"))
 
     parallel_map(fill, tiles)
     return result

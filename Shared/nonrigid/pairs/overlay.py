@@ -7,12 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..images.filtering import blurred, filtered, spread, transfer
+from ..images.filtering import blurred, by_slabs, filtered, spread, transfer
 from ..images.grid import Grid
 from ..images.image import Image
 from ..images.interpolation import Interpolator
 from ..images.outline import faces
-from ..parallel import parallel_map
 from ..transforms.affine import Affine
 from ..transforms.chain import Transform
 from ..transforms.shifts import Shifts
@@ -92,6 +91,6 @@ def warped(image: Image, transform: Transform, grid: Grid) -> Image:
 
     def values(slab: slice) -> np.ndarray:
         places = spread(*table, slab) if table else indices(grid.crop([slab]))
-        return interpolator.values(places)[0].copy()
+        return interpolator.values(places)[0]
 
-    return Image(np.concatenate(parallel_map(values, grid.slabs(70_000))), grid)
+    return Image(by_slabs(values, grid), grid)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..images.filtering import pooled, spread, transfer
+from ..images.filtering import pooled, slab_gradient, spread, transfer
 from ..images.grid import Grid
 from ..images.interpolation import Interpolator
 from ..pairs.contrast import window_variance
@@ -91,7 +91,7 @@ class _Correlation:
         self._direct = np.float32(flow.same * flow.schedule.direct / self._variance.mean()) * self._shared
         weights = (self._shared / self._variance + self._direct)[None]
         self._curvature = pooled(
-            lambda s: np.square(_gradient(fixed, grid, s)).sum(axis=0) * spread(weights, self._up, s),
+            lambda s: np.square(slab_gradient(fixed, grid, s)).sum(axis=0) * spread(weights, self._up, s),
             grid,
             self._fluid,
         )
@@ -118,24 +118,9 @@ class _Correlation:
 
         def forces(slab: slice) -> np.ndarray:
             a, b, c = spread(factors, self._up, slab)
-            return _gradient(warped, self._grid, slab) * (a * fixed[slab] - b * warped[slab] - c)
+            return slab_gradient(warped, self._grid, slab) * (a * fixed[slab] - b * warped[slab] - c)
 
         return pooled(forces, self._grid, self._fluid) / self._curvature
-
-
-def _gradient(array: np.ndarray, grid: Grid, slab: slice) -> np.ndarray:
-    """Central differences in a slab, for each millimetre. They are zero across the image's faces."""
-    slopes = np.zeros((array.ndim, *array[slab].shape), np.float32)
-    first, last = max(slab.start, 1), min(slab.stop, len(array) - 1)
-    np.subtract(
-        array[first + 1 : last + 1],
-        array[first - 1 : last - 1],
-        out=slopes[0, first - slab.start : last - slab.start],
-    )
-    for axis in range(1, array.ndim):
-        source, target = np.moveaxis(array[slab], axis, 0), np.moveaxis(slopes[axis], axis, 0)
-        np.subtract(source[2:], source[:-2], out=target[1:-1])
-    return in_voxels(slopes, grid) / 2
 
 
 def _diffusion(count: int, sigma: float) -> np.ndarray:

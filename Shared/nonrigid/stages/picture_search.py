@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
+from math import prod
 
 import numpy as np
 from scipy import fft
@@ -13,7 +14,7 @@ from ..images.interpolation import Interpolator
 from ..images.pyramid import Pyramid
 from ..optimise.linear_model import rotation_matrix
 from ..pairs.pair import Pair
-from ..parallel import parallel_map
+from ..parallel import parallel_map, spans
 from ..transforms.affine import Affine
 from ..tuning import tuned
 from .stage import Estimate, Monitor, Stage
@@ -78,24 +79,29 @@ def _best(pair: Pair, fields: list[list[Image]], cell: float, trials: list[tuple
         fft.next_fast_len(int(max(a, b) + 0.7 * min(a, b)), True) for a, b in zip(cells.shape, window.shape)
     ]
     spectrum, energy = fft.fft2(fixed_field, size), fft.rfft2(np.abs(fixed_field) ** 2, size)
-    offsets = window.points()
+    offsets, middle = window.points().reshape(-1, 2).T, (np.subtract(cells.shape, window.shape) - size) / 2
+    centre, halves = (
+        (np.array(theirs.shape)[:, None, None] - 1) / 2,
+        np.array(theirs.shape)[:, None, None] / 2,
+    )
 
-    def scored(trial: tuple[float, float]) -> _Trial:
-        turn, zoom = trial
-        matrix = np.exp(zoom) * rotation_matrix(np.array([turn]))
-        indices = theirs.to_index(Affine(matrix, theirs.centre).map_points(offsets))
-        real, imaginary = sample.values(np.moveaxis(indices, -1, 0).astype(np.float32)) * theirs.contains(
-            indices
+    def scored(span: slice) -> _Trial:
+        """The best of several trials, which are made at once to keep NumPy's calls long."""
+        turns, zooms = np.transpose(trials[span])
+        matrices = np.array([np.exp(zoom) * rotation_matrix(np.array([turn])) for turn, zoom in trials[span]])
+        steps = np.einsum(
+            "tij,jn->itn", theirs.inverse_axes @ matrices, offsets, dtype=np.float32, casting="same_kind"
         )
-        field = (real + 1j * imaginary) * np.complex64(np.exp(-2j * turn))
-        sums = fft.ifft2(spectrum * fft.fft2(field, size).conj()).real
+        parts = sample.values(steps + centre.astype(np.float32)) * (np.abs(steps) < halves).all(axis=0)
+        real, imaginary = parts.reshape(2, -1, *window.shape)
+        field = (real + 1j * imaginary) * np.exp(-2j * turns).astype(np.complex64)[:, None, None]
+        sums = fft.ifft2(spectrum * fft.fft2(field, size).conj(), overwrite_x=True).real
         variances = fft.irfft2(energy * fft.rfft2(real**2 + imaginary**2, size).conj(), size)
-        scores = sums / np.sqrt(np.maximum(variances, variances.max() / 4) + 1e-30)
-        peak = np.unravel_index(scores.argmax(), scores.shape)
-        middle = (np.subtract(cells.shape, window.shape) - size) / 2
-        shift = (peak - middle) % size + middle
+        scores = sums / np.sqrt(np.maximum(variances, variances.max(axis=(1, 2), keepdims=True) / 4) + 1e-30)
+        peaks = scores.max(axis=(1, 2)) / (1 + tuned().turn_doubt * (1 - np.cos(turns)) / 2)
+        k = peaks.argmax()
+        shift = (np.unravel_index(scores[k].argmax(), size) - middle) % size + middle
         source = cells.to_world(shift + (np.array(window.shape) - 1) / 2)
-        doubt = 1 + tuned().turn_doubt * (1 - np.cos(turn)) / 2
-        return _Trial(scores[peak] / doubt, turn, zoom, Affine.taking(source, theirs.centre, matrix))
+        return _Trial(peaks[k], turns[k], zooms[k], Affine.taking(source, theirs.centre, matrices[k]))
 
-    return max(parallel_map(scored, trials), key=lambda trial: trial.score)
+    return max(parallel_map(scored, spans(len(trials), 150_000 // prod(size))), key=lambda trial: trial.score)
