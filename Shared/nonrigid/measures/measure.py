@@ -22,6 +22,9 @@ class Measure(ABC):
     #: About how many samples to compare at once: enough that threads seldom queue for the interpreter.
     block_samples = 80_000
 
+    #: The share of a level's samples that it takes.
+    sample_share = 1.0
+
     @property
     def lines_per_voxel(self) -> float:
         """How dense the lattice of samples may be."""

@@ -31,6 +31,9 @@ class Sampling:
     favour_edges: bool = True
     redrawn: bool = False
 
+    def times(self, share: float) -> "Sampling":
+        return replace(self, count=round(self.count * share))
+
     def draw(
         self,
         channels: np.ndarray,

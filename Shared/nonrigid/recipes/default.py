@@ -55,8 +55,9 @@ def _for_volumes(plan: Plan, linear: Stage) -> Stage:
     )
 
     def holds(pair: Pair, before: Estimate, after: Estimate) -> Findings:
-        if any(each.subject == "Search" and each.choice == "kept" for each in after.decisions):
-            return True, {}
+        found = any(each.subject == "Search" and each.choice == "kept" for each in after.decisions)
+        if found or edge_match(pair, after) > tuned().reserve_match[3]:
+            return True, {"edge match": edge_match(pair, after)}
         return exceeds("worth", worth(pair, after), worth(pair, edges(pair, before, Monitor())))
 
     searched = InOrder(linear, with_reserve(search))

@@ -59,6 +59,8 @@ class Plan:
         if helped:  # smoothing leaves little but edges, to which the first filters respond
             net = replace(net, first_filters=min(net.first_filters, self.problem.ndim))
         psr = PSR(net, settings.c2, self._bank, weight)
+        if helped and self.problem.ndim == 3:
+            psr.sample_share = tuned().psr_coarse_samples
         own = named_measure(settings, binning, psr, in_nats=True)
         return [own, JensenArimoto(binning, settings.alpha)] if helped else [own]
 

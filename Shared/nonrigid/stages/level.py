@@ -39,7 +39,7 @@ class Level(Stage):
         model = self.model(pair, estimate)
         rng = estimate.rng()
         similarities = [
-            Similarity.of(channel, model, measure, self.sigma, self.sampling, rng)
+            Similarity.of(channel, model, measure, self.sigma, self.sampling.times(measure.sample_share), rng)
             for channel in pair.channels
             for measure in self.measures
         ]
