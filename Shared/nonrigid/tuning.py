@@ -197,7 +197,7 @@ class Tuning:
     flow_voxels: Mapping[str, int] = _row({"fast": 1_000_000, "default": 5_000_000, "accurate": 8_000_000}, "voxels", "Bounds the work and the size of the result")
     flow: Mapping[int, FlowSchedule] = _row({2: FlowSchedule((5, 5, 5, 5), 1.5, 5, 1.5, 0), 3: FlowSchedule((6, 18, 20, 20), 1.5, 1.6, 0.55, 0.3)}, "schedules", "In 2D few pixels share a shift, so speckle needs a smoother, briefer flow")
     soft_flow: FlowSchedule = _row(FlowSchedule((20, 20), 2, 1.5, 0.6, 1), "the same", "Follows that in 2D, for shapes such as the cortex")
-    flow_detail_gain: float = _row(0.08, "ρ", "Fitting speckle or noise gains less in the finest detail")
+    flow_detail_gain: Mapping[int, float] = _row({2: 0.13, 3: 0.08}, "ρ", "Fitting speckle or noise gains less in the finest detail")
     flow_loss: Mapping[int, float] = _row({2: 0.01, 3: 0.2}, "of the edge match", "Flow that loses more took a difference of contrast for motion")
     flow_needless: float = _row(0.5, "edge match", "Unlike contrasts that match this well leave a cautious flow only their differences")
     empty_contrast: float = _row(0.06, "of the window", "Surroundings that vary less hold nothing to follow")

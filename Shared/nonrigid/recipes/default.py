@@ -69,7 +69,8 @@ def _for_pictures(plan: Plan, linear: Stage) -> Stage:
     """Descent; in doubt, the edges lead if they do clearly better; and else several attempts are averaged,
     since a slice holds too little evidence to rank minima."""
     tuning, (coarse, middle, fine) = tuned(), plan.split_levels()
-    descended = Remembered(InOrder(linear, with_reserve(InOrder(coarse, middle))))
+    descent = Remembered(with_reserve(InOrder(coarse, middle)))
+    descended = InOrder(linear, descent)
 
     def leads(lead: float, pair: Pair, before: Estimate, after: Estimate) -> Findings:
         return exceeds("worth", worth(pair, after), worth(pair, descended(pair, before, Monitor())) + lead)
@@ -84,7 +85,7 @@ def _for_pictures(plan: Plan, linear: Stage) -> Stage:
     rounds = range(tuning.attempt_rounds[plan.settings.preset])
     attempts = {f"{name} {k + 1}" if k else name: stage for k in rounds for name, stage in ways.items()}
     stiff = InOrder(*plan.levels(tuning.stiff_levels)[::2])  # as for tissue sections
-    refined = Kept("Attempts", NOTHING, _is_sure, ("refined", "left rough"), then=fine)
+    refined = Kept("Attempts", NOTHING, _is_sure, ("refined", "settled"), then=fine, otherwise=rough[1])
     agreed = InOrder(
         linear, Kept("Spline", Consensus(attempts), _deforms, ("usual", "stiff"), refined, stiff)
     )

@@ -90,7 +90,7 @@ def dense_flow(settings: Settings, judge: Measure, pair: Pair, estimate: Estimat
             old, new = detail_correlations(fine, weights, [first, second])
             return new - old
 
-        found, needed = gain_in(freedom), tuning.flow_detail_gain
+        found, needed = gain_in(freedom), tuning.flow_detail_gain[ndim]
         if ndim == 3 and after.flow and found < needed:
             far = Shifts((after.flow.lengths > length * voxel)[None].astype(np.float32), after.flow.grid)
             found = max(found, gain_in(far) - doubt) if far.values.mean() > share else found
