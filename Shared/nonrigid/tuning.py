@@ -259,6 +259,9 @@ class Tuning:
     match_sigma: Mapping[int, float] = _row({2: 0.005, 3: 0.01}, "scales", "Finer detail may differ between well-aligned images")
     match_probes: int = _row(12_000, "points", "The edge match is then good to about 0.005")
     volume_range: Range = _row((0.1, 6.0), "Jacobian", "Tissue seldom changes more")
+    mirror_rival: Range = _row((0.5, 0.6), "of the result's: pose score, edge match", "A mirror image that does worse is not worth more of the trial")
+    mirror_trial: Mapping[str, int] = _row({"samples": 20_000, "iterations": 10}, "settings", "Enough to follow the large asymmetries")
+    mirror_lead: float = _row(1.12, "factor on the edge match", "Two people match about as well in either hand")
     # Uncertainty
     uncertainty_nodes: Mapping[int, float] = _row({2: 128, 3: 56}, "per scale", "Finer than the spline")
     uncertainty_weights: tuple[float, ...] = _row((0.5, 0.4, 0.6, 1.5), "of the miss, the misses near it, the mismatch, the strain", "Fitted to landmarks of lungs, livers, heads and retinas")

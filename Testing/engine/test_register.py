@@ -20,7 +20,7 @@ from engine.helpers import (
     with_moving_moved,
 )
 from nonrigid import Cancelled, Image, RegistrationError, RegistrationWarning, Transform
-from nonrigid.pairs.verdict import judge
+from nonrigid.api.verdicts import judge
 from nonrigid.stages.pose_search import PoseSearch
 from nonrigid.stages.stage import Estimate
 from nonrigid.transforms.affine import Affine

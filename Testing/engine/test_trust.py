@@ -8,8 +8,8 @@ from scipy import ndimage
 import nonrigid
 from engine.helpers import GOOD, distances, error, flat_head, head, register, with_arrays
 from nonrigid import Grid, Image, Transform
+from nonrigid.api.verdicts import judge
 from nonrigid.optimise.linear_model import rotation_matrix
-from nonrigid.pairs.verdict import judge
 from nonrigid.transforms.affine import Affine
 from nonrigid.transforms.resampling import resample
 from nonrigid.transforms.spline import Spline
@@ -97,6 +97,16 @@ def test_the_verdict_names_the_place_that_is_wrong():
     verdict = judge(pair.fixed, pair.moving, dent(pair, place, [7, 7]))
     assert verdict.status == "warning" and distances(verdict.places, place).min() < 35
     assert f"{verdict.places[0][0]:.4g}" in verdict.findings[0]
+
+
+@pytest.mark.parametrize(("make", "axis"), [(flat_head, 1), (head, 2), (head, 0)])
+def test_a_mirrored_image_is_named(make, axis):
+    pair = make()
+    mirrored = with_arrays(pair, moving=np.flip(pair.moving.array, axis))
+    result = register(mirrored)
+    assert result.verdict.status == "warning" and "mirrored" in result.verdict.findings[0]
+    assert "mirrored" in judge(mirrored.fixed, mirrored.moving, result.transform).findings[0]
+    assert judge(pair.fixed, pair.moving, pair.transform).status == "ok"
 
 
 @pytest.mark.parametrize("make", [flat_head, head])

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import ndimage
 
 from nonrigid.api.result import Result
+from nonrigid.api.verdicts import judge
 from nonrigid.errors import RegistrationError
-from nonrigid.pairs.verdict import judge
 from nonrigid.settings import ABOUT, Settings
 from nonrigid.transforms.affine import Affine
 from nonrigid.transforms.chain import Transform

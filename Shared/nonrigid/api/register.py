@@ -9,9 +9,8 @@ from ..files.filters import FilterSource
 from ..files.images import ImageSource
 from ..files.structures import StructureSource
 from ..files.transforms import TransformSource
-from ..pairs.problem import Problem
 from ..parallel import workers
-from ..recipes.catalogue import recipe_for
+from ..recipes.catalogue import problem_for, recipe_for
 from ..settings import Settings
 from .result import Progress, Result
 from .run import run
@@ -81,7 +80,7 @@ def register(
         inputs = read_inputs(
             fixed, moving, fixed_mask, moving_mask, initial_transform, guides, guide_labels, rigid_labels
         )
-        problem = Problem(inputs, cuts=chosen.preset != "paper")
+        problem = problem_for(inputs, chosen)
         return run(
             recipe_for(problem, chosen, *read_banks(filters, moving_filters)), problem, chosen, progress, stop
         )[0]

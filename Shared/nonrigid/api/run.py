@@ -7,13 +7,13 @@ from collections.abc import Callable
 from ..errors import RegistrationWarning
 from ..pairs.pair import Pair
 from ..pairs.problem import Problem
-from ..pairs.verdict import verdict_on
 from ..recipes.recipe import Recipe
 from ..settings import Settings
 from ..stages.fold_repair import repaired
 from ..stages.stage import Decision, Estimate, Monitor
 from ..transforms.affine import Affine
 from .result import Progress, Result
+from .verdicts import whole_verdict
 
 
 def run(
@@ -47,7 +47,7 @@ def run(
     pair = Pair(problem, recipe.sigma, recipe.equalise, like)
     estimate = repaired(recipe.stage(pair, estimate, Monitor(show, stopped, 0.04, 0.97)))
     show("Checking", 0.97, estimate)
-    verdict, transform = verdict_on(pair, estimate.transform), problem.restored(estimate.transform)
+    verdict, transform = whole_verdict(pair, estimate.transform), problem.restored(estimate.transform)
     show("Done", 1.0, estimate)
     if verdict.status == "failed":  # so that a failure cannot pass unseen
         warnings.warn(str(verdict), RegistrationWarning, stacklevel=3)
@@ -62,7 +62,7 @@ def run(
         seconds,
         has_stopped,
         estimate.decisions,
-        problem.inputs.outline_names,
+        problem.outline_names,
         problem.inputs,
     )
     return result, pair, estimate

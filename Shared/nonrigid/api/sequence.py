@@ -7,9 +7,9 @@ from typing import Any
 from ..errors import RegistrationError
 from ..files.filters import FilterSource
 from ..files.images import ImageSource
-from ..pairs.problem import Inputs, Problem
+from ..pairs.problem import Inputs
 from ..parallel import workers
-from ..recipes.catalogue import recipe_for
+from ..recipes.catalogue import problem_for, recipe_for
 from ..recipes.next_frame import next_frame
 from ..settings import Settings
 from ..stages.combinators import NOTHING
@@ -56,7 +56,7 @@ def register_sequence(
         banks = read_banks(filters, moving_filters)
         for number in (*range(reference, len(frames)), *range(reference - 1, -1, -1)):
             moving = fixed if number == reference else read_scan(f"frame {number}", frames[number])
-            problem = Problem(Inputs([(fixed, replace(moving, mask=None))]), cuts=chosen.preset != "paper")
+            problem = problem_for(Inputs([(fixed, replace(moving, mask=None))]), chosen)
             recipe = recipe_for(problem, chosen, *banks)
             previous = number - 1 if number > reference else number + 1
             if number == reference:

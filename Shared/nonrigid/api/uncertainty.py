@@ -7,7 +7,6 @@ import SimpleITK as sitk
 
 from ..files.images import ImageSource
 from ..files.transforms import TransformSource, as_transform
-from ..images.field_of_view import fields_of_view
 from ..images.filtering import blurred
 from ..images.grid import Grid
 from ..images.image import Image
@@ -15,7 +14,6 @@ from ..pairs.edge_match import Probes, match_sigma
 from ..pairs.pair import Pair
 from ..pairs.plane import is_slice
 from ..pairs.problem import Inputs, Problem
-from ..pairs.scan import Scan
 from ..parallel import workers
 from ..recipes.catalogue import recipe_for
 from ..settings import Settings
@@ -66,8 +64,7 @@ def expected_error(inputs: Inputs, transform: Transform, settings: Settings) -> 
     own, near, mismatch, strain = tuning.uncertainty_weights
     error = own * miss.array + near * blurred(miss, tuning.uncertainty_reach * problem.scale).array
     error += sigma * (1 - max(match, 0)) * (mismatch + strain * _strain(mapped, nodes))
-    fixed, moving = map(Scan.within, (fixed, moving), fields_of_view(fixed.image, moving.image))
-    seen = fixed.shows(points) & moving.shows(mapped)
+    seen = problem.measured[0].shows(points) & problem.measured[1].shows(mapped)
     error += tuning.unseen_error * problem.scale * ~seen.reshape(nodes.shape)
     return blurred(Image(error, nodes), 0, grid)
 

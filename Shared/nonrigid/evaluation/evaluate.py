@@ -14,13 +14,14 @@ from numpy.typing import ArrayLike
 
 from ..api.result import Result
 from ..api.uncertainty import uncertainty as estimate_uncertainty
+from ..api.verdicts import judge
 from ..errors import Cancelled, RegistrationError
 from ..files.images import ImageSource, as_image, titled
 from ..files.landmarks import PointSource, as_landmarks
 from ..files.structures import Structures, StructureSource, as_structures
 from ..files.transforms import TransformSource, as_transform
 from ..images.image import Image
-from ..pairs.verdict import Verdict, judge
+from ..pairs.verdict import Verdict
 from ..tolerances import TG_132, Tolerances
 from ..transforms.chain import Transform
 from .coverage import Coverage

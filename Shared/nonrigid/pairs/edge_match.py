@@ -126,3 +126,8 @@ class Probes:
         """Gradients in two bands, which shading does not reach, and plain ones: (3, n, ndim)."""
         fine, middle, coarse = (gradients(image.at(k * self.sigma), points, jacobians) for k in (1, 2, 4))
         return np.stack([(fine - middle).T, (middle - coarse).T, middle.T]).swapaxes(1, 2)
+
+
+def clearest(pair: Pair, transform: Transform) -> int:
+    """The number of the channel whose edges match best."""
+    return int(np.argmax([Probes.of(c, transform).match for c in pair.channels])) if pair.further else 0

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from math import prod
 
 import numpy as np
@@ -66,6 +68,8 @@ class Problem:
         if slices and not is_slice(grid):
             raise RegistrationError(f"{moving.name} is one slice but the fixed image is a volume: swap them.")
         fixed, moving = map(Scan.within, (fixed, moving), fields_of_view(fixed.image, moving.image, cuts))
+        #: The first two scans in the caller's frame, each within its field of view.
+        self.measured = fixed, moving
         if further:  # which may show what this one does not
             fixed = replace(fixed, image=inputs.channels[0][0].image)
         if initial:
@@ -80,8 +84,9 @@ class Problem:
                 fixed.in_plane(self._plane),
                 moving.pulled_back(lift, grid).in_plane(self._plane),
             )
-        if fixed.outlines:
-            fixed, moving = _with_seen_outlines(fixed, moving)
+        seen = _seen_outlines(fixed, moving)
+        fixed, moving = (replace(s, outlines=tuple(compress(s.outlines, seen))) for s in (fixed, moving))
+        self.outline_names = tuple(compress(inputs.outline_names, seen))
         self.fixed, self.moving = (
             replace(scan, image=scan.image.upright()) for scan in (fixed.unsheared(), moving)
         )
@@ -106,7 +111,7 @@ class Problem:
         for channel in self.further:
             channel.domain, channel.scale, channel.voxel = self.domain, self.scale, self.voxel
 
-    @property
+    @cached_property
     def anchors(self) -> Landmarks | None:
         """The guiding landmarks, or else the centres of the guiding structures."""
         centres = (
@@ -137,20 +142,18 @@ class Problem:
         return (self._plane.embedded(transform) if self._plane else transform).then(self._outer)
 
 
-def _with_seen_outlines(fixed: Scan, moving: Scan) -> tuple[Scan, Scan]:
-    """Without the guiding structures that either scan does not show."""
+def _seen_outlines(fixed: Scan, moving: Scan) -> list[bool]:
+    """Which guiding structures both scans show."""
     seen = [
-        (ours, theirs)
+        bool(fixed.surrounds(ours[:, 0]).any() and moving.surrounds(theirs[:, 0]).any())
         for ours, theirs in zip(fixed.outlines, moving.outlines)
-        if fixed.surrounds(ours[:, 0]).any() and moving.surrounds(theirs[:, 0]).any()
     ]
-    if not seen:
+    if seen and not any(seen):
         raise RegistrationError(
             "No guiding structure has an outline within both images: check that each label map belongs to "
             "its image, and give the fixed one first."
         )
-    ours, theirs = zip(*seen)
-    return replace(fixed, outlines=ours), replace(moving, outlines=theirs)
+    return seen
 
 
 def _domain(fixed: Scan) -> Grid:

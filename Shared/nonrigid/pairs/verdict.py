@@ -5,13 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from ..images.image import Image
 from ..transforms.chain import Transform
 from ..tuning import tuned
-from .edge_match import Probes, match_sigma
+from .edge_match import Probes, clearest
 from .pair import Pair
-from .problem import Inputs, Problem
-from .scan import Scan
 
 _MOST_PLACES = 3
 
@@ -35,22 +32,9 @@ class Verdict:
         )
 
 
-def judge(
-    fixed: Image,
-    moving: Image,
-    transform: Transform,
-    fixed_mask: Image | None = None,
-    moving_mask: Image | None = None,
-) -> Verdict:
-    """The verdict on any transform between two images."""
-    scans = Scan.checked("fixed image", fixed, fixed_mask), Scan.checked("moving image", moving, moving_mask)
-    problem = Problem(Inputs([scans]))
-    return verdict_on(Pair(problem, match_sigma(problem)), problem.working(transform))
-
-
 def verdict_on(pair: Pair, transform: Transform) -> Verdict:
     """Of several channels, the clearest is judged."""
-    probes, tuning = max((Probes.of(c, transform) for c in pair.channels), key=lambda p: p.match), tuned()
+    probes, tuning = Probes.of(pair.channels[clearest(pair, transform)], transform), tuned()
     # A warp lines up some edges of any two images, though hardly their finest, so more is asked of it.
     chance, least_held = (
         np.interp(probes.deformation, [0, tuning.chance_deformation], ends)

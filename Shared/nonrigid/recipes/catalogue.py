@@ -6,7 +6,7 @@ from ..errors import RegistrationError
 from ..measures.pcanet import FilterBank
 from ..pairs.edge_match import match_sigma
 from ..pairs.pair import Pair
-from ..pairs.problem import Problem
+from ..pairs.problem import Inputs, Problem
 from ..settings import LI_METHODS, Settings
 from ..stages.combinators import NOTHING, Findings, InOrder, Kept
 from ..stages.correction import Correction
@@ -14,6 +14,10 @@ from ..stages.stage import Estimate
 from .default import default
 from .published import li_2015, zhu_2018
 from .recipe import Recipe
+
+
+def problem_for(inputs: Inputs, settings: Settings) -> Problem:
+    return Problem(inputs, cuts=settings.preset != "paper")
 
 
 def recipe_for(

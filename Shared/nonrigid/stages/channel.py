@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from ..pairs.edge_match import clearest
 from ..pairs.pair import Pair
-from .evidence import clearest
 from .stage import Decision, Estimate, Monitor, Stage
 
 
@@ -16,7 +16,10 @@ class OnClearestChannel(Stage):
         return self.stage.work
 
     def __call__(self, pair: Pair, estimate: Estimate, monitor: Monitor) -> Estimate:
-        number, names = clearest(pair, estimate), tuple(str(k + 1) for k in range(len(pair.channels)))
+        number, names = (
+            clearest(pair, estimate.transform),
+            tuple(str(k + 1) for k in range(len(pair.channels))),
+        )
         if pair.further:
             estimate = estimate.deciding(Decision("Channel for fine motion", names[number], names))
         return self.stage(pair.channels[number], estimate, monitor)

@@ -20,15 +20,6 @@ def edge_match(pair: Pair, estimate: Estimate) -> float:
     return float(np.mean([Probes.of(channel, estimate.transform).match for channel in pair.channels]))
 
 
-def clearest(pair: Pair, estimate: Estimate) -> int:
-    """The number of the channel whose edges match best."""
-    return (
-        int(np.argmax([Probes.of(channel, estimate.transform).match for channel in pair.channels]))
-        if pair.further
-        else 0
-    )
-
-
 def matches_better(pair: Pair, before: Estimate, after: Estimate) -> Findings:
     return exceeds("edge match", edge_match(pair, after), edge_match(pair, before) + tuned().match_noise)
 

@@ -28,9 +28,8 @@ class PoseSearch(Stage):
 
     def __call__(self, pair: Pair, estimate: Estimate, monitor: Monitor) -> Estimate:
         monitor.report("Finding a start", estimate)
-        sigma = max(pair.scale / tuned().search_resolution, pair.sigma)
-        search, given = _Search(pair, self.measure, sigma, estimate.rng()), estimate.affine
-        guesses = sorted(_guesses(pair, sigma), key=search.score, reverse=True)[: tuned().finalists]
+        search, given = _Search(pair, self.measure, estimate.rng()), estimate.affine
+        guesses = sorted(_guesses(pair, search.sigma), key=search.score, reverse=True)[: tuned().finalists]
         scanner = [pair.problem.scanner] if pair.problem.scanner else []
         best = {
             name: max(map(search.polish, starts), key=search.score)
@@ -47,11 +46,21 @@ class PoseSearch(Stage):
         return replace(estimate, affine=best[winner], reserve=reserve).deciding(decision)
 
 
+def mirrored_pose(pair: Pair, measure: Measure, pose: Affine) -> Affine | None:
+    """The best pose of the other hand, if it is a rival, as it is for a body that is nearly symmetric."""
+    search = _Search(pair, measure, np.random.default_rng(0))
+    centre = _centroid(pair.fixed.at(search.sigma))
+    flips = (np.eye(pose.ndim) - 2 * np.outer(axis, axis) for axis in pair.domain.direction.T)
+    best = max((Affine.taking(centre, centre, flip).then(pose) for flip in flips), key=search.score)
+    return search.polish(best) if search.score(best) > tuned().mirror_rival[0] * search.score(pose) else None
+
+
 class _Search:
     """Scores poses on smoothed images by one joint histogram, which no rotation affects."""
 
-    def __init__(self, pair: Pair, measure: Measure, sigma: float, rng: np.random.Generator) -> None:
-        fixed, moving = pair.fixed.at(sigma), pair.moving.at(sigma)
+    def __init__(self, pair: Pair, measure: Measure, rng: np.random.Generator) -> None:
+        self.sigma = max(pair.scale / tuned().search_resolution, pair.sigma)
+        fixed, moving = pair.fixed.at(self.sigma), pair.moving.at(self.sigma)
         channels, moving_channels = measure.represent(fixed, moving)
         self._pair, self._measure = pair, measure
         self._moving, self._grid = Interpolator(moving_channels), moving.grid
