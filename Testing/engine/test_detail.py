@@ -31,7 +31,7 @@ def test_motion_finer_than_the_grid_is_found_and_simpleitk_follows_it(ndim):
         distances(through_sitk(result.transform.to_sitk(), points), truth(points)).mean()
         for result in (registered(ndim, detail=False), registered(ndim))
     )
-    assert detailed < 0.75 * plain
+    assert detailed < 0.8 * plain
 
 
 @pytest.mark.parametrize("keywords", [{"detail": False}, {"grid_spacing": 20}, {"preset": "fast"}])

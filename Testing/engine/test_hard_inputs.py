@@ -289,3 +289,8 @@ def test_a_turned_warp_and_its_inverse_are_read_by_simpleitk(method, tmp_path):
         sitk.WriteTransform(way.to_sitk(), tmp_path / "way.h5")
         points = through_sitk(sitk.ReadTransform(tmp_path / "way.h5"), points)
     assert distances(points, start).max() < 0.05 * pair.fixed.grid.spacing.min()
+
+
+def test_large_voxels_do_not_pass_two_contrasts_off_as_one(method):
+    pair = nonrigid.make_phantom(32, seed=1)
+    assert error(register(pair, method), pair) < 0.4 * pair.fixed.grid.spacing.max()

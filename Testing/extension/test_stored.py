@@ -56,4 +56,4 @@ def test_workGoesOnFromIt(panel):
     )
     s.press(panel, "apply")
     assert pair.moving.GetParentTransformNode() is s.named("moving to fixed")
-    assert pair.error(s.named("moving to fixed")) < 1.5 * ERROR_AFTER
+    assert pair.error(s.named("moving to fixed")) < 0.4 * ERROR_BEFORE  # the voxels are 7 mm

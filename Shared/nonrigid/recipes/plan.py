@@ -89,9 +89,11 @@ class Plan:
         """In 3D, only like contrasts can be trusted with a soft spline on a fine grid, which sliding organs
         need. Smoothing shifts the edges of unlike ones against each other."""
         level = partial(self.spline_level, k, brief)
+        # More smoothing leaves little but the outline, which has one polarity in every contrast.
+        sigma = self.sigmas[-1 if k and self._blur(0) > 1 else k]
 
         def by_polarity(pair: Pair, estimate: Estimate) -> tuple[Decision, Stage]:
-            polarity = float(np.mean([c.polarity(estimate.transform, self.sigmas[k]) for c in pair.channels]))
+            polarity = float(np.mean([c.polarity(estimate.transform, sigma) for c in pair.channels]))
             stage = level(polarity, max([polarity, *estimate.figures("polarity")]))
             names = "stiff", "medium", "soft"
             figures = {"polarity": polarity, "grid in mm": float(stage.control.spacing.max())}
