@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
+from threading import Event
 from typing import Any, TypeVar
 
 from .errors import Cancelled, RegistrationError
@@ -80,6 +81,31 @@ def parallel_map(
     for helper in helpers:
         helper.result()
     return results
+
+
+def side_by_side(first: Callable[[], None], second: Callable[[], None]) -> None:
+    """Two long jobs with half of the threads each, which wait for each other less than the blocks of one job
+    do. `first` runs on the caller's thread. An error in either ends both."""
+    team, failed = _team.get() or _Team(), Event()
+
+    def run(job: Callable[[], None], threads: int) -> None:
+        try:
+            with workers(threads, lambda: failed.is_set() or bool(team.cancel and team.cancel())):
+                job()
+        except BaseException as error:
+            if not (isinstance(error, Cancelled) and failed.is_set()):
+                failed.set()
+                raise
+
+    if not (team.pool and team.helpers):
+        first()
+        return second()
+    helper = team.pool.submit(copy_context().run, run, second, (team.helpers + 1) // 2)
+    try:
+        run(first, team.helpers // 2 + 1)
+        helper.result()
+    finally:
+        failed.set()  # as after Ctrl-C during the wait
 
 
 def spans(length: int, most: int) -> list[slice]:

@@ -109,6 +109,7 @@ class Tuning:
     psr_height: float = _row(0.35, "of the pyramid", "Above this PSR has the histogram beside it: ignoring polarity pairs smoothed edges with the wrong layer")
     psr_coarse_weight: float = _row(0.2, "factor", "On PSR's cost there; more outweighs the histogram")
     psr_coarse_samples: float = _row(0.35, "share", "In 3D it takes only these there, having little say")
+    psr_repeats: int = _row(2, "runs of the middle level", "In 2D, parts still slide along their edges there, and the fine levels cannot bring them far")
     psr_floor: float = _row(0.1275, "c2 × mean response", "Smaller responses count as noise")
     psr_certainty: float = _row(0.92, "ρ²", "The most that one patch may explain of another, which limits its say")
     psr_freedom: Mapping[int, float] = _row({2: 2.0, 3: 3.5}, "values", "About how many independent ones a patch compares")

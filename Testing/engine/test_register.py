@@ -1,4 +1,5 @@
 import dataclasses
+import threading
 
 import numpy as np
 import pytest
@@ -191,6 +192,38 @@ def test_a_sequence_follows_its_frames_and_survives_a_jump(method):
     for result, truth in zip(results, truths, strict=True):
         points = pair.fixed_points
         assert distances(result.transform.map_points(points), truth.map_points(points)).mean() < 0.3
+
+
+def shifted_frames(count):
+    image = flat_head().fixed
+    return [resample(image, Transform(Affine(np.eye(2), np.full(2, k))), image.grid) for k in range(count)]
+
+
+@pytest.mark.parametrize(("count", "reference"), [(1, 0), (2, 1), (5, 0), (6, 4)])
+def test_a_sequence_is_the_same_on_any_threads_and_reports_on_the_callers(count, reference):
+    frames, points, steps = shifted_frames(count), flat_head().fixed_points, []
+    alone = nonrigid.register_sequence(frames, reference, preset="fast", threads=1)
+    shared = nonrigid.register_sequence(
+        frames,
+        reference,
+        preset="fast",
+        threads=3,
+        progress=lambda step: steps.append((step.fraction, threading.current_thread())),
+    )
+    for k, (first, second) in enumerate(zip(alone, shared, strict=True)):
+        assert np.array_equal(first.transform.map_points(points), second.transform.map_points(points))
+        assert distances(first.transform.map_points(points), points + reference - k).mean() < 0.5
+    fractions, threads = zip(*steps)
+    assert set(threads) == {threading.current_thread()}
+    assert list(fractions) == sorted(fractions) and fractions[-1] == 1
+
+
+@pytest.mark.parametrize("bad", [1, 4])
+def test_a_bad_frame_in_either_chain_is_named(bad):
+    frames = shifted_frames(5)
+    frames[bad] = Image(np.zeros_like(frames[0].array), frames[0].grid)
+    with pytest.raises(RegistrationError, match=f"rame {bad}"):
+        nonrigid.register_sequence(frames, preset="fast", threads=2)
 
 
 @pytest.mark.parametrize(

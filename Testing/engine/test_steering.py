@@ -57,6 +57,13 @@ def test_structures_meet_against_the_images_and_the_rest_stays(make):
     assert result.guiding_structures == ("tumour",) and has_no_fold(result)
 
 
+def test_a_structure_beyond_the_scans_is_not_said_to_have_guided():
+    pair = flat_head()
+    wide = pair.fixed.grid.covering(pair.fixed.grid.corners, 60)
+    labels = {"seen": ball(wide, np.zeros(2), 20), "beyond": ball(wide, np.array([150.0, 0]), 15)}
+    assert register(pair, guide_labels=(labels, labels)).guiding_structures == ("seen",)
+
+
 def test_structures_meet_from_any_distance_and_a_cut_does_not_pull():
     pair, away = head(), motion(shift=(400, 0, 0))
     fixed = ball(pair.fixed.grid, np.zeros(3), 45)

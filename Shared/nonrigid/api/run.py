@@ -7,6 +7,7 @@ from collections.abc import Callable
 from ..errors import RegistrationWarning
 from ..pairs.pair import Pair
 from ..pairs.problem import Problem
+from ..pairs.verdict import verdict_on
 from ..recipes.recipe import Recipe
 from ..settings import Settings
 from ..stages.fold_repair import repaired
@@ -24,7 +25,7 @@ def run(
     stop: Callable[[], bool] | None,
     like: Pair | None = None,
 ) -> tuple[Result, Pair, Estimate]:
-    """`like` is an earlier pair with the same fixed image. The pair and estimate can start another run."""
+    """`like` is an earlier pair of the same sequence. The pair and estimate can start another run."""
     began, reached, has_stopped = time.perf_counter(), 0.0, False
 
     def show(label: str, fraction: float, shown: Estimate) -> None:
@@ -47,7 +48,8 @@ def run(
     pair = Pair(problem, recipe.sigma, recipe.equalise, like)
     estimate = repaired(recipe.stage(pair, estimate, Monitor(show, stopped, 0.04, 0.97)))
     show("Checking", 0.97, estimate)
-    verdict, transform = whole_verdict(pair, estimate.transform), problem.restored(estimate.transform)
+    verdict = (verdict_on if like else whole_verdict)(pair, estimate.transform)  # no frame is mirrored
+    transform = problem.restored(estimate.transform)
     show("Done", 1.0, estimate)
     if verdict.status == "failed":  # so that a failure cannot pass unseen
         warnings.warn(str(verdict), RegistrationWarning, stacklevel=3)

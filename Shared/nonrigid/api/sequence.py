@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..errors import RegistrationError
 from ..files.filters import FilterSource
 from ..files.images import ImageSource
+from ..pairs.pair import Pair
 from ..pairs.problem import Inputs
-from ..parallel import workers
+from ..parallel import side_by_side, workers
 from ..recipes.catalogue import problem_for, recipe_for
 from ..recipes.next_frame import next_frame
 from ..settings import Settings
@@ -34,34 +36,47 @@ def register_sequence(
 ) -> list[Result]:
     """Register every frame to `frames[reference]`, whose own result is the identity.
 
-    The reference is prepared once, and each frame starts from the result of its neighbour nearer the
-    reference, which spares it the coarse levels. The keywords are those of `register`.
+    The reference is prepared once. Two chains of frames leave it side by side, in opposite directions round
+    the cycle, and each frame starts from its neighbour's result. The keywords are those of `register`.
     """
     chosen = Settings(**settings)
     if reference not in range(len(frames)):
         raise RegistrationError(
             f"The reference frame is {reference}: give a number from 0 to {len(frames) - 1}."
         )
-    estimates: dict[int, Estimate] = {}
-    pair = None
     results: dict[int, Result] = {}
+    estimates: dict[int, Estimate] = {}
+    reached = 0.0
 
-    def report(step: Progress) -> None:
+    def report(number: int, step: Progress) -> None:
+        nonlocal reached
+        reached = max(reached, (len(results) + step.fraction) / len(frames))
         if progress:
-            stage, fraction = f"Frame {number}: {step.stage}", (len(results) + step.fraction) / len(frames)
-            progress(replace(step, stage=stage, fraction=fraction))
+            progress(replace(step, stage=f"Frame {number}: {step.stage}", fraction=reached))
+
+    def solve(number: int, step: int, like: Pair | None) -> Pair:
+        moving = fixed if number == reference else read_scan(f"frame {number}", frames[number])
+        problem = problem_for(Inputs([(fixed, replace(moving, mask=None))]), chosen)
+        recipe, previous = recipe_for(problem, chosen, *banks), number - step
+        if number == reference:
+            recipe = replace(recipe, stage=NOTHING)
+        elif previous != reference and previous in estimates:
+            recipe = next_frame(recipe, estimates.pop(previous), results[previous].verdict.match)
+        shown = partial(report, number) if step > 0 else None  # only on the caller's thread
+        results[number], pair, estimates[number] = run(recipe, problem, chosen, shown, stop, like)
+        return pair
+
+    def chain(step: int) -> None:
+        for k in range(1, (len(frames) + 1) // 2):
+            solve((reference + step * k) % len(frames), step, prepared)
 
     with workers(threads, cancel):
         fixed = read_scan("reference frame", frames[reference], fixed_mask)
         banks = read_banks(filters, moving_filters)
-        for number in (*range(reference, len(frames)), *range(reference - 1, -1, -1)):
-            moving = fixed if number == reference else read_scan(f"frame {number}", frames[number])
-            problem = problem_for(Inputs([(fixed, replace(moving, mask=None))]), chosen)
-            recipe = recipe_for(problem, chosen, *banks)
-            previous = number - 1 if number > reference else number + 1
-            if number == reference:
-                recipe = replace(recipe, stage=NOTHING)
-            elif previous != reference:
-                recipe = next_frame(recipe, estimates.pop(previous), results[previous].verdict.match)
-            results[number], pair, estimates[number] = run(recipe, problem, chosen, report, stop, pair)
+        prepared = solve(reference, 1, None)
+        side_by_side(partial(chain, 1), partial(chain, -1))
+        if len(frames) % 2 == 0:
+            solve((reference + len(frames) // 2) % len(frames), 1, prepared)
+    if progress and reached < 1:
+        progress(Progress("Done", 1.0, lambda: results[reference].transform))
     return [results[number] for number in range(len(frames))]

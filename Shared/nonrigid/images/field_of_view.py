@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from ..parallel import parallel_map
 from ..tuning import tuned
 from .filtering import thinned
 from .image import Image
@@ -44,8 +45,8 @@ def fields_of_view(first: Image, second: Image, cuts: bool = True) -> list[Field
         mask = Image(inside.reshape(image.grid.shape), image.grid).trimmed()
         return FieldOfView(kind, mask, float(inside.mean()))
 
-    first, second = _coarse(first.upright()), _coarse(second.upright())
-    return [field(first, second), field(second, first)]
+    both = parallel_map(lambda image: _coarse(image.upright()), (first, second))
+    return parallel_map(lambda images: field(*images), (both, both[::-1]))
 
 
 def _size(image: Image) -> float:

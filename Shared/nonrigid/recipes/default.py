@@ -35,9 +35,8 @@ def default(problem: Problem, settings: Settings, banks: Sequence[FilterBank]) -
     finish = InOrder(
         Amended(repaired), RoughCorrection(), OnClearestChannel(InOrder(plan.flow(), plan.fine_detail()))
     )
-    # A neighbour's result needs a level for reach, a brief one, and the last.
-    last = len(plan.sigmas) - 1
-    following = InOrder(plan.level(1), plan.level(last - 1, brief=True), plan.level(last), finish)
+    # A neighbour's result stands in for the coarse levels.
+    following = InOrder(plan.level((len(plan.sigmas) - 1) // 2, brief=True), plan.split_levels()[2], finish)
     return Recipe(unless_equal(best, finish), following, sigma)
 
 
@@ -97,7 +96,9 @@ def _for_pictures(plan: Plan, linear: Stage) -> Stage:
     # One part of a slice can be far out although the whole matches well.
     again = InOrder(Amended(partial(replace, spline=None)), *plan.search(), middle)
     second = Kept("Search", again, matches_better)
-    usual = Kept("Minimum", descended, _is_sure, _SURE, then=InOrder(second, fine), otherwise=doubtful)
+    repeats = [middle] * (tuning.psr_repeats if plan.settings.method == "psr" else 0)
+    sure = InOrder(second, *repeats, fine)
+    usual = Kept("Minimum", descended, _is_sure, _SURE, then=sure, otherwise=doubtful)
     if plan.problem.landmarks:  # which can make descent sure of a match that is wrong far from them
         return BestOf("Guide", {"intensities": usual, "edges": InOrder(posed, warped)}, "worth", worth)
     return usual
