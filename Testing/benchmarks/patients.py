@@ -9,7 +9,9 @@ import SimpleITK as sitk
 from scipy.stats import gmean
 
 import nonrigid
+from benchmarks.cases import Case, read
 from benchmarks.measuring import METHODS, header, row
+from benchmarks.peers import elastix
 
 FAMILIES = [
     "abdomen_mr",
@@ -35,20 +37,29 @@ def run(options):
     folder, theirs = options.data / "patients", defaultdict(dict)
     for entry in _rows(folder / "peers.csv"):
         theirs[entry["name"]][entry["method"]] = float(entry["error"])
-    header("Family", *PEERS, *METHODS, *(f"{m}: share of the best, seconds" for m in METHODS))
-    overall = []
+    about = "share of the best, of elastix; seconds; speed over elastix on the first pair"
+    header("Family", *PEERS, *METHODS, *(f"{m}: {about}" for m in METHODS))
+    overall, speeds = [], []
     for family in FAMILIES:
         own = pairs(options, family)
         peers = np.array([[theirs[pair["name"]].get(peer, np.nan) for peer in PEERS] for pair in own])
         errors, seconds = np.transpose(
             [[measured(p, method=m, preset=options.preset)[1:] for m in METHODS] for p in own]
         )
-        cells = [f"{spent.mean():.1f}" for spent in seconds]
+        speeds.append(_elastix_seconds(own[0]) / seconds[:, 0])
+        cells = [f"{spent.mean():.1f}; {speed:.1f}" for spent, speed in zip(seconds, speeds[-1])]
         if family in WITH_PEERS:
-            overall.append(gmean(errors / np.nanmin(peers, axis=1), axis=1))
-            cells = [f"{share:.2f}, {spent}" for share, spent in zip(overall[-1], cells)]
+            best, usual = (gmean(errors / mark, axis=1) for mark in (np.nanmin(peers, axis=1), peers[:, 1]))
+            cells = [f"{a:.2f}, {b:.2f}; {rest}" for a, b, rest in zip(best, usual, cells)]
+            overall.append(best)
         row(family, *peers.mean(axis=0), *errors.mean(axis=1), *cells)
-    row("All", *[""] * (len(PEERS) + len(METHODS)), *gmean(overall))
+    cells = (f"{share:.2f}; {speed:.1f}" for share, speed in zip(gmean(overall[:9]), gmean(speeds)))
+    row("Share on the first nine; speed on all", *[""] * (len(PEERS) + len(METHODS)), *cells)
+
+
+def _elastix_seconds(pair):
+    mask = sitk.ReadImage(pair["fixed_mask"], sitk.sitkUInt8) if "fixed_mask" in pair else None
+    return elastix(Case("", read(pair["fixed"]), read(pair["moving"]), None, None, mask))[1]
 
 
 def pairs(options, family):

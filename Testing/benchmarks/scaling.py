@@ -1,8 +1,6 @@
-"""How time and memory change with threads, image size and the number of frames."""
+"""How time changes with threads and with the number of frames."""
 
 import time
-import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 from scipy.stats import gmean
@@ -11,7 +9,6 @@ import nonrigid
 from benchmarks.cases import body, read
 from benchmarks.measuring import METHODS, cases, header, registered, row
 from nonrigid import Grid, Image, Transform
-from nonrigid.images.filtering import blurred
 from nonrigid.transforms.resampling import resample
 from nonrigid.transforms.spline import Spline
 
@@ -30,27 +27,6 @@ def threads(options):
             for n in (1, 2)
         )
         row(method, one, two, one / two)
-
-
-def size(options):
-    """Memory is what `register` allocates, beyond its inputs."""
-    small = cases(options, "brain")[1]
-    images = [Image.from_sitk(image) for image in (small.fixed, small.moving)]
-    fixed, moving = (blurred(i, 0, i.grid.respaced(i.grid.spacing / 10 ** (1 / 3))).to_sitk() for i in images)
-    header("", "Million voxels", "TRE", "Seconds", "Peak, MB")
-    for method in METHODS:
-        for case in (small, replace(small, fixed=fixed, moving=moving)):
-            _, error, seconds = registered(case, method=method)
-            tracemalloc.start()
-            registered(case, method=method)
-            row(
-                method,
-                case.fixed.GetNumberOfPixels() // 10**6,
-                error,
-                seconds,
-                tracemalloc.get_traced_memory()[1] // 10**6,
-            )
-            tracemalloc.stop()
 
 
 def sequence(options):

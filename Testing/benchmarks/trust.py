@@ -22,7 +22,7 @@ WRONG = 4  # times the error of a default run, and at least this many millimetre
 
 
 def verdicts(options):
-    """No pair here had a part in setting the verdict's thresholds. The methods take turns."""
+    """The methods take turns. Only the test for mirroring was fitted on these scans, under other warps."""
     rng, counts = np.random.default_rng(options.seed), defaultdict(Counter)
     chosen = [_halved(case) for case in cases(options, "brain2d", "brain", "clinical", "liver", "lung")]
     for number, case in enumerate(chosen):
