@@ -265,8 +265,7 @@ class Tuning:
     mirror_lead: float = _row(1.12, "factor on the edge match", "Two people match about as well in either hand")
     # Uncertainty
     uncertainty_nodes: Mapping[int, float] = _row({2: 128, 3: 56}, "per scale", "Finer than the spline")
-    uncertainty_weights: tuple[float, ...] = _row((0.5, 0.4, 0.6, 1.5), "of the miss, the misses near it, the mismatch, the strain", "Fitted to landmarks of lungs, livers, heads and retinas")
-    uncertainty_reach: float = _row(0.04, "scales", "Of the misses near a place; at any one place the two ways may agree by chance")
+    uncertainty_weights: tuple[float, ...] = _row((0.55, 1.3, 1.2), "of the miss, the mismatch, the strain", "Fitted to landmarks of lungs, heads and brain surgery")
     unseen_error: float = _row(0.02, "scales", "Added where only one image shows anything")
 # fmt: on
 

@@ -60,9 +60,8 @@ def expected_error(inputs: Inputs, transform: Transform, settings: Settings) -> 
         misses = _solved(problem, settings).map_points(points) - mapped
     else:
         misses = _solved(Problem(inputs.reversed(points, mapped)), settings).map_points(mapped) - points
-    miss = Image(np.linalg.norm(misses, axis=1).astype(np.float32).reshape(nodes.shape), nodes)
-    own, near, mismatch, strain = tuning.uncertainty_weights
-    error = own * miss.array + near * blurred(miss, tuning.uncertainty_reach * problem.scale).array
+    miss, mismatch, strain = tuning.uncertainty_weights
+    error = miss * np.linalg.norm(misses, axis=1).astype(np.float32).reshape(nodes.shape)
     error += sigma * (1 - max(match, 0)) * (mismatch + strain * _strain(mapped, nodes))
     seen = problem.measured[0].shows(points) & problem.measured[1].shows(mapped)
     error += tuning.unseen_error * problem.scale * ~seen.reshape(nodes.shape)
