@@ -77,7 +77,8 @@ class Plan:
             n: max((ABOUT[n].limits or [1])[0], round(share * getattr(self.settings, n)))
             for n, share in shares
         }
-        levels = self.levels({"histogram_lines": {2: 1}, **rows}, **fewer)
+        preset = self.settings.preset.replace("accurate", "default")  # sharper levels would follow speckle
+        levels = self.levels({"histogram_lines": {2: 1}, **rows}, preset=preset, **fewer)
         return [levels[0], levels[(len(levels) - 1) // 2], levels[-1]]
 
     def split_levels(self) -> tuple[Stage, Stage, Stage]:
