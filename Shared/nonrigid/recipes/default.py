@@ -123,4 +123,7 @@ def _explains(search: DiscreteSearch, pair: Pair, before: Estimate, after: Estim
 
 
 def _deforms(pair: Pair, before: Estimate, after: Estimate) -> Findings:
-    return exceeds("deformation in %", 100 * deformation(pair, after), 100 * tuned().nearly_affine)
+    gained = edge_match(pair, after) - edge_match(pair, before)
+    least = tuned().nearly_affine[gained < 0]
+    passed, figures = exceeds("deformation in %", 100 * deformation(pair, after), 100 * least)
+    return passed, {**figures, "gain in edge match": gained}

@@ -11,7 +11,7 @@ from ..pairs.overlay import Overlay
 from ..pairs.pair import Pair
 from ..settings import Settings
 from ..stages.combinators import NOTHING, Findings, InOrder, Kept, both, exceeds
-from ..stages.evidence import deformation, edge_match, gain
+from ..stages.evidence import deformation, edge_match, gain, restart_price
 from ..stages.flow import Flow, FlowLevel
 from ..stages.stage import Decision, Estimate, Stage
 from ..transforms.shifts import Shifts
@@ -97,9 +97,9 @@ def dense_flow(settings: Settings, judge: Measure, pair: Pair, estimate: Estimat
         return exceeds("gain in correlation", found, needed)
 
     def keeps_edges(pair: Pair, before: Estimate, after: Estimate) -> Findings:
-        return exceeds(
-            "edge match", edge_match(pair, after), (1 - tuning.flow_loss[ndim]) * edge_match(pair, before)
-        )
+        was = edge_match(pair, before)
+        least = (1 - tuning.flow_loss[ndim]) * was + restart_price(pair, was)
+        return exceeds("edge match", edge_match(pair, after), least)
 
     effort = tuning.flow_effort[settings.preset]
     coarse, finest = levels(tuning.flow[ndim], effort if ndim == 3 else 1)

@@ -41,12 +41,18 @@ def worth(pair: Pair, estimate: Estimate) -> float:
     fee = (linear * bool(estimate.history) + spline * bool(estimate.spline)) * (1 - match) ** 4
     price = max(bent, float(np.interp(match, *tuned().price_doubt)) * (fee + bent) * sparse**2)
     problem = pair.problem
-    if estimate.history and problem.inputs.initial and not problem.inputs.initial.linear:
-        price += tuned().restart_price * (1 - match)
+    if estimate.history:
+        price += restart_price(pair, match)
     # Small misses are left to the correction, which would bend a wrong pose to meet large ones.
     if problem.anchors:
         price += 4 * max(0, problem.anchors.mean_miss(estimate.transform) - problem.allowed_miss) / pair.scale
     return match - price
+
+
+def restart_price(pair: Pair, match: float) -> float:
+    """What changing a deformable start must add to the edge match."""
+    initial = pair.problem.inputs.initial
+    return tuned().restart_price * (1 - match) if initial and not initial.linear else 0
 
 
 def gain(measure: Measure, sigma: float, pair: Pair, before: Estimate, after: Estimate) -> float:
