@@ -59,12 +59,19 @@ def read_tiff(path: Path, name: str) -> ImageFile:
 
 
 def _check_whole(file: Any, name: str) -> None:
-    """tifffile logs pages that are missing, and goes on without them."""
+    """tifffile logs pages and tiles that are missing, and goes on without them."""
     last = file.pages.next_page_offset
     file.filehandle.seek(last or 0)
     broken = any(file.filehandle.read(file.tiff.offsetsize)) or file.filehandle.tell() == last
-    if broken or not file.series or any(page is None for page in file.series[0].pages):
+    if broken or not file.series or any(map(_is_cut, file.series[0].pages)):
         raise RegistrationError(f"{name} is truncated, damaged or lacks a companion file: copy it again.")
+
+
+def _is_cut(page: Any) -> bool:
+    if page is None:
+        return True
+    ends = map(sum, zip(page.dataoffsets, page.databytecounts))
+    return bool(max(ends, default=0) > page.parent.filehandle.size)
 
 
 def _voxels(file: Any, name: str) -> tuple[np.ndarray, str]:
