@@ -265,7 +265,7 @@ class Tuning:
     mirror_lead: float = _row(1.12, "factor on the edge match", "Two people match about as well in either hand")
     # Uncertainty
     uncertainty_nodes: Mapping[int, float] = _row({2: 128, 3: 56}, "per scale", "Finer than the spline")
-    uncertainty_weights: tuple[float, ...] = _row((0.55, 1.3, 1.2), "of the miss, the mismatch, the strain", "Fitted to landmarks of lungs, heads and brain surgery")
+    uncertainty_weights: tuple[float, ...] = _row((0.9, 1.8, 0.8), "of the miss, the mismatch, the strain", "Fitted to landmarks of lungs, heads and brain surgery")
     unseen_error: float = _row(0.02, "scales", "Added where only one image shows anything")
 # fmt: on
 

@@ -61,11 +61,11 @@ def expected_error(inputs: Inputs, transform: Transform, settings: Settings) -> 
     else:
         misses = _solved(Problem(inputs.reversed(points, mapped)), settings).map_points(mapped) - points
     miss, mismatch, strain = tuning.uncertainty_weights
-    error = miss * np.linalg.norm(misses, axis=1).astype(np.float32).reshape(nodes.shape)
-    error += sigma * (1 - max(match, 0)) * (mismatch + strain * _strain(mapped, nodes))
+    error = miss * np.linalg.norm(misses, axis=1).reshape(nodes.shape)
+    error = np.hypot(error, sigma * (1 - max(match, 0)) * (mismatch + strain * _strain(mapped, nodes)))
     seen = problem.measured[0].shows(points) & problem.measured[1].shows(mapped)
     error += tuning.unseen_error * problem.scale * ~seen.reshape(nodes.shape)
-    return blurred(Image(error, nodes), 0, grid)
+    return blurred(Image(error.astype(np.float32), nodes), 0, grid)
 
 
 def _solved(problem: Problem, settings: Settings) -> Transform:
