@@ -48,7 +48,8 @@ def run(
     pair = Pair(problem, recipe.sigma, recipe.equalise, like)
     estimate = repaired(recipe.stage(pair, estimate, Monitor(show, stopped, 0.04, 0.97)))
     show("Checking", 0.97, estimate)
-    verdict = (verdict_on if like else whole_verdict)(pair, estimate.transform)  # no frame is mirrored
+    # No frame of a sequence is mirrored, and the trial would add a third to a fast run.
+    verdict = (verdict_on if like or settings.preset == "fast" else whole_verdict)(pair, estimate.transform)
     transform = problem.restored(estimate.transform)
     show("Done", 1.0, estimate)
     if verdict.status == "failed":  # so that a failure cannot pass unseen
