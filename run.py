@@ -1,4 +1,4 @@
-"""Set up `.venv` in this checkout, then run `demo`, `test` or `check` in it."""
+"""Set up environments in this checkout, then run `demo`, `test` or `check` in them."""
 
 import argparse
 import hashlib
@@ -6,54 +6,64 @@ import os
 import platform
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-HOME = ROOT / ".venv"
-PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-OLDEST, NEWEST_FOR_TESTS = (3, 11), (3, 13)  # Slicer's wheel, which the tests use, goes no further
-# For each task: what it installs, and the programs that it runs.
+SLICERS_PYTHON = "3.12"
+# For each task, its steps: the environment, what is installed in it, and the programs that run there.
 TASKS = {
-    "demo": (".", [["nonrigid", "demo"]]),
-    "test": (".[test]", [["pytest", "--numprocesses", "auto"]]),
-    "check": (".[test]", [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"]]),
+    "demo": [(".venv", ".", ["nonrigid demo"])],
+    "test": [
+        (".venv", ".[test]", ["pytest --numprocesses auto"]),
+        (".venv-slicer", ".[test,host]", ["pytest --numprocesses auto -m host"]),
+    ],
+    "check": [(".venv", ".[test]", ["ruff check", "ruff format --check", "lint-imports", "mypy"])],
 }
 
 
-def check_python(task: str) -> None:
-    version, found = sys.version_info[:2], f"This is Python {platform.python_version()}"
-    if version < OLDEST:
-        sys.exit(f"{found}, which is too old: run this with Python {OLDEST[0]}.{OLDEST[1]} or later.")
-    if version > NEWEST_FOR_TESTS and task != "demo":
-        newest = f"{NEWEST_FOR_TESTS[0]}.{NEWEST_FOR_TESTS[1]}"
-        sys.exit(
-            f"{found}, which is too new for Slicer's wheel: run `{task}` with Python {newest} or earlier."
-        )
+def slicers_python() -> str | None:
+    """Slicer's wheel has no build for the newest Pythons, and the modules must run on Slicer's own."""
+    command = f"python{SLICERS_PYTHON}", "-c", "import sys; print(sys.executable)"
+    environment = os.environ | {"PYENV_VERSION": SLICERS_PYTHON}  # pyenv hides versions that are not chosen
+    try:
+        return subprocess.check_output(command, env=environment, text=True).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
 
 
-def run_program(*arguments: str) -> None:
-    if status := subprocess.call([PYTHON.parent / arguments[0], *arguments[1:]], cwd=ROOT):
+def call(*arguments: str | Path) -> None:
+    if status := subprocess.call(arguments, cwd=ROOT):
         sys.exit(status)
 
 
-def install(requirement: str) -> None:
-    digest = hashlib.sha256(requirement.encode() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    done = HOME / f"installed-{digest[:16]}"
+def installed(python: str, home: Path, requirement: str) -> Path:
+    """The environment's folder of programs."""
+    programs = home / ("Scripts" if os.name == "nt" else "bin")
+    digest = hashlib.sha256(f"{python} {requirement}".encode() + (ROOT / "pyproject.toml").read_bytes())
+    done = home / f"installed-{digest.hexdigest()[:16]}"
     if not done.exists():
-        print(f"Installing into {HOME}", flush=True)
-        venv.create(HOME, with_pip=True)
-        run_program("python", "-m", "pip", "install", "--quiet", "--editable", requirement)
+        print(f"Installing into {home}", flush=True)
+        call(python, "-m", "venv", home)
+        call(
+            programs / "python", "-m", "pip", "install", "--quiet", "--no-compile", "--editable", requirement
+        )
         done.touch()
+    return programs
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=TASKS)
-    parser.add_argument("rest", nargs=argparse.REMAINDER, help="passed on to the task's last command")
+    parser.add_argument("rest", nargs=argparse.REMAINDER, help="passed on to each step's last command")
     options = parser.parse_args()
-    requirement, (*first, last) = TASKS[options.task]
-    check_python(options.task)
-    install(requirement)
-    for command in (*first, [*last, *options.rest]):
-        run_program(*command)
+    if sys.version_info[:2] < tuple(map(int, SLICERS_PYTHON.split("."))):
+        sys.exit(f"Python {platform.python_version()} is too old: run this with {SLICERS_PYTHON} or later.")
+    for name, requirement, commands in TASKS[options.task]:
+        python = sys.executable if name == ".venv" else slicers_python()
+        if not python:
+            print(f"The Slicer modules were not tested: put python{SLICERS_PYTHON} on the PATH for that.")
+            continue
+        programs = installed(python, ROOT / name, requirement)
+        for command in commands:
+            program, *arguments = command.split()
+            call(programs / program, *arguments, *(options.rest if command == commands[-1] else ()))

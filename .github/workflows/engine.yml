@@ -16,12 +16,13 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-24.04, windows-2025, macos-15]
+        python: ["3.12", "3.15"]  # Slicer's, and the latest
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: ${{ matrix.python }}
       - name: Install
-        run: python -m pip install ".[cluster]" pytest pytest-xdist
+        run: python -m pip install ".[cluster]" mypy pytest pytest-xdist
       - name: Test
         run: python -m pytest --numprocesses auto Testing/engine Testing/tools

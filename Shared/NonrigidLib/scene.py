@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import slicer
 
 from nonrigid.errors import RegistrationError
 
-Node: TypeAlias = Any  # VTK's wrappers carry no type information
+type Node = Any  # VTK's wrappers carry no type information
 
 
 def addNode(className: str, name: str) -> Node:

@@ -7,12 +7,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 from .errors import Cancelled, RegistrationError
-
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ def workers(threads: int | None = None, cancel: Callable[[], bool] | None = None
             _team.reset(token)
 
 
-def parallel_map(
+def parallel_map[Item, Output](
     function: Callable[[Item], Output], items: Iterable[Item], alone: bool = False
 ) -> list[Output]:
     """`[function(item) for item in items]`, shared with the helper threads unless `alone`."""

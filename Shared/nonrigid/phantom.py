@@ -37,7 +37,7 @@ def make_phantom(size: int = 128, ndim: int = 3, seed: int = 0) -> Phantom:
     """A head-sized pair with `size` voxels from front to back. `seed` draws the anatomy, warp and noise."""
     random = np.random.default_rng(seed)
     spacing = _FIELD_OF_VIEW[1] / size
-    shape = np.round(_FIELD_OF_VIEW[:ndim] / spacing)[::-1].tolist()
+    shape = [round(width / spacing) for width in _FIELD_OF_VIEW[:ndim][::-1]]
     grid = Grid.centred(shape, spacing * np.eye(ndim)[::-1], np.zeros(ndim))
     folds = ndimage.gaussian_filter(random.standard_normal((88,) * ndim), 1.5, mode="wrap")
     folds /= folds.std()
@@ -83,7 +83,7 @@ def _layers(points: np.ndarray, folds: np.ndarray) -> list[tuple[int, np.ndarray
 
     def ellipsoid(centre: tuple[float, ...], radii: tuple[float, ...]) -> np.ndarray:
         squares = sum(((x - c) / r) ** 2 for x, c, r in zip(coordinates, centre, radii))
-        return (1 - np.sqrt(squares)) * min(radii[:ndim])
+        return np.asarray(1 - np.sqrt(squares)) * min(radii[:ndim])
 
     head = ellipsoid((0, 0, 0), tuple(_HEAD_RADII.tolist()))
     gyri = 3 * ndimage.map_coordinates(folds, coordinates / _FOLD_SIZE + 44, np.float32, order=1)

@@ -4,12 +4,10 @@ import ast
 import json
 import os
 import re
-import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -111,14 +109,3 @@ def test_everyAddressFollowsTheCatalogEntry():
     assert values["HOMEPAGE"] == home and home.rpartition("/")[2].startswith("Slicer")
     for address in [values["ICONURL"], *values["SCREENSHOTURLS"].split()]:
         assert (ROOT / address.removeprefix(f"{home}/raw/{entry['scm_revision']}/")).is_file(), address
-
-
-@pytest.mark.parametrize(
-    ("version", "task", "words"), [((3, 9), "demo", "too old"), ((3, 14), "test", "too new")]
-)
-def test_runSaysWhenPythonDoesNotSuit(version, task, words, monkeypatch):
-    check = runpy.run_path(str(ROOT / "run.py"))["check_python"]
-    check(task)
-    monkeypatch.setitem(check.__globals__, "sys", SimpleNamespace(version_info=version, exit=sys.exit))
-    with pytest.raises(SystemExit, match=words):
-        check(task)

@@ -115,7 +115,8 @@ CORE, SHELL, SIDE = np.s_[4:8, 4:8, 4:8], np.s_[2:10, 2:10, 3:10], np.s_[1:3, 1:
 
 
 def read_in_slicer(path, kind, storage):
-    slicer = pytest.importorskip("slicer")
+    import slicer
+
     scene = slicer.vtkMRMLScene()
     node, reader = scene.AddNode(getattr(slicer, kind)()), scene.AddNode(getattr(slicer, storage)())
     reader.SetFileName(str(Path(path).resolve()))
@@ -124,6 +125,7 @@ def read_in_slicer(path, kind, storage):
 
 
 @pytest.mark.parametrize("count", [1, 2, 6])
+@pytest.mark.host
 def test_slicer_reads_carried_segments_whole(cli, count):
     segments = [(f"Rein \\\\ 肾 {k}", k, k + 2, [CORE, SHELL][k % 2]) for k in range(count)]
     path, layers = save_segments("in.seg.nrrd", segments)
@@ -199,6 +201,7 @@ def test_many_components_stay_components(cli, suffix):
 
 @pytest.mark.parametrize("last", [False, True])
 @pytest.mark.parametrize("command", ["apply", "sequence"])
+@pytest.mark.host
 def test_slicer_reads_a_sequence_s_index(cli, command, last):
     path = save_sequence("0 40 250", last, FRAMES if command == "apply" else FRAMES[[1, 2, 1]])
     if command == "apply":

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from scipy import ndimage
@@ -18,8 +17,8 @@ from ..transforms.chain import Transform
 from ..transforms.resampling import resample
 from .regions import Region, points_of, regions_of
 
-Quick: TypeAlias = Callable[[Grid], Transform]
-Seen: TypeAlias = Callable[[Grid], np.ndarray]
+type Quick = Callable[[Grid], Transform]
+type Seen = Callable[[Grid], np.ndarray]
 _SEGMENT_MARGIN = 3  # in voxels, for what the deformation does between the probes
 _NO_VOXELS = np.empty(0, np.intp)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from typing import TypeAlias
 
 import SimpleITK as sitk
 
@@ -22,7 +21,7 @@ from .pictures import PICTURE_SUFFIXES, picture_grid, read_grey_with_alpha, read
 from .segments import merged_layers, segment_keys
 from .tiff import TIFF_SUFFIXES, read_tiff
 
-ImageSource: TypeAlias = Image | ImageFile | sitk.Image | PathLike
+type ImageSource = Image | ImageFile | sitk.Image | PathLike
 
 
 def as_image(source: ImageSource, name: str = "The image") -> Image:

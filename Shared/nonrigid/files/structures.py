@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,8 +13,8 @@ from .images import ImageSource, as_image, as_one_frame, titled
 from .segments import named_masks
 
 # A label map, or a mask for each named segment; segments may overlap and have grids of their own.
-Structures: TypeAlias = Image | Mapping[str, Image]
-StructureSource: TypeAlias = ImageSource | Mapping[str, ImageSource]
+type Structures = Image | Mapping[str, Image]
+type StructureSource = ImageSource | Mapping[str, ImageSource]
 
 
 def as_structures(

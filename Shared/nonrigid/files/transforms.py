@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -25,8 +24,8 @@ from .nrrd import NRRD_SUFFIXES, has_plain_vectors
 from .outputs import check_room, staged, writing
 from .paths import PathLike, existing, explained, read_text, suffix_of
 
-OneTransform: TypeAlias = Step | sitk.Transform | PathLike
-TransformSource: TypeAlias = OneTransform | Sequence[OneTransform]
+type OneTransform = Step | sitk.Transform | PathLike
+type TransformSource = OneTransform | Sequence[OneTransform]
 _TEXT_SUFFIXES = (".tfm", ".txt")
 _TRANSFORM_SUFFIXES = (".h5", ".hdf5", *_TEXT_SUFFIXES)
 _CONVERT = (

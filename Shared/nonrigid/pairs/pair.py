@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from math import hypot
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from ..transforms.affine import Affine
 from ..transforms.chain import Transform
 from .problem import Problem
 from .scan import Scan
-
-Figure = TypeVar("Figure")
 
 
 class Pair:
@@ -45,7 +43,7 @@ class Pair:
     def channels(self) -> list[Pair]:
         return [self, *self.further]
 
-    def remembered(self, key: Hashable, measure: Callable[[], Figure]) -> Figure:
+    def remembered[Figure](self, key: Hashable, measure: Callable[[], Figure]) -> Figure:
         """What `measure` gave when first asked for under this key."""
         if key not in self._figures:
             self._figures[key] = measure()

@@ -139,7 +139,7 @@ def _costs(
     padded = shape[0], *target.shape[2:]
     source = np.pad(source, [(0, 0), (0, 0), *((0, 2 * r) for r in radii[1:])]).reshape(len(source), -1)
     starts = np.ravel(np.ravel_multi_index(offsets.T, target.shape[1:]))
-    target = np.pad(target.reshape(len(target), -1), [(0, 0), (0, starts[-1])])
+    target = np.pad(target.reshape(len(target), -1), [(0, 0), (0, int(starts[-1]))])
     pooling = [np.pad(matrix, [(0, 0), (0, n - matrix.shape[1])]) for matrix, n in zip(pooling, padded)]
     costs = np.empty((prod(map(len, pooling)), len(starts)), np.float32)
     for span in spans(len(starts), max(16, 300_000 // source.shape[1])):
