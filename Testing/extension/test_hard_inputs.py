@@ -31,8 +31,8 @@ def shiftsAt(node, points):
     return s.fromWorld(node, points) - points
 
 
-def test_farAwayWithNoParent(eachLogic):
-    assert errorOf(eachLogic, s.addPair(movingMotion=s.motion(shift=(200, 0, 0)))) < s.GOOD
+def test_farAwayWithNoParent(logic):
+    assert errorOf(logic, s.addPair(movingMotion=s.motion(shift=(200, 0, 0)))) < s.GOOD
 
 
 def test_aSlabStaysWhereTheScannerPutIt(eachLogic):
@@ -45,14 +45,14 @@ def test_aSlabStaysWhereTheScannerPutIt(eachLogic):
     assert s.distances(s.fromWorld(node, points), truth).mean() < s.GOOD
 
 
-def test_flippedAndPermutedAxesGiveTheSameAnswer(eachLogic):
+def test_flippedAndPermutedAxesGiveTheSameAnswer(logic):
     pair = s.addPair()
     points = s.localPoints(pair.fixedPoints)
-    plain = s.fromWorld(eachLogic.register(pair.fixed, pair.moving).transformNode, points)
+    plain = s.fromWorld(logic.register(pair.fixed, pair.moving).transformNode, points)
     flip = np.diag([-1.0, 1, 1, 1]) @ s.motion(shift=(1 - FIXED.shape[2], 0, 0))
     replace(pair.fixed, FIXED[:, :, ::-1], MATRIX @ flip)
     replace(pair.moving, MOVING.transpose(1, 2, 0), s.matrixOf(pair.moving)[:, [2, 0, 1, 3]])
-    turned = s.fromWorld(eachLogic.register(pair.fixed, pair.moving).transformNode, points)
+    turned = s.fromWorld(logic.register(pair.fixed, pair.moving).transformNode, points)
     assert s.distances(plain, turned).max() < 0.05 * VOXEL
 
 
@@ -64,12 +64,12 @@ def test_thickSlices(eachLogic):
 
 
 @pytest.mark.parametrize("shear", [0.001, np.tan(np.radians(15))])
-def test_aTiltedGantry(eachLogic, shear, tmp_path):
+def test_aTiltedGantry(logic, shear, tmp_path):
     pair, tilt = s.addPair(), np.eye(4)
     tilt[1, 2], tilt[1, 3] = shear, -shear * len(FIXED) / 2
     order = [2, 1, 0, 3]
     replace(pair.fixed, ndimage.affine_transform(FIXED, tilt[order][:, order], order=3), MATRIX @ tilt)
-    result = eachLogic.register(pair.fixed, pair.moving, outputVolume=True)
+    result = logic.register(pair.fixed, pair.moving, outputVolume=True)
     assert pair.error(result.transformNode) < s.GOOD
     assert s.matrixOf(result.volumeNode) == pytest.approx(MATRIX @ tilt)
     saved = sitk.ReadTransform(s.save(result.transformNode, tmp_path / "tilted.h5"))
@@ -112,13 +112,13 @@ def test_unitsChangeNothingInVoxels(eachLogic):
     assert max(s.distances(mapped[0], other).mean() for other in mapped[1:]) < 0.05 * VOXEL
 
 
-def test_aVectorVolumeKeepsItsColour(eachLogic):
+def test_aVectorVolumeKeepsItsColour(logic):
     pair = s.addPair()
     grey = np.clip(MOVING / MOVING.max(), 0, 1)[..., None]
     pair.moving = s.addVolume(
         (grey * [250, 125, 50]).astype(np.uint8), s.matrixOf(pair.moving), kind="VectorVolume"
     )
-    result = eachLogic.register(pair.fixed, pair.moving, outputVolume=True)
+    result = logic.register(pair.fixed, pair.moving, outputVolume=True)
     assert pair.error(result.transformNode) < s.GOOD
     assert result.volumeNode.IsA("vtkMRMLVectorVolumeNode")
     totals = s.voxels(result.volumeNode).reshape(-1, 3).sum(axis=0)
@@ -154,13 +154,13 @@ def boxMask(kind, matrix, low, high, shape):
 
 @pytest.mark.parametrize("side", ["fixed", "moving"])
 @pytest.mark.parametrize("kind", ["other grid", "segment", "roi"])
-def test_masksAreUsedInPhysicalSpace(eachLogic, kind, side):
+def test_masksAreUsedInPhysicalSpace(logic, kind, side):
     fixed, moving, matrix, shift = tornPair()
     shape = s.voxels(fixed).shape
     for start, sign in ((4, 1), (shape[2] // 2 + 4, -1)):
         low, high = (start, 10, 10), (start + shape[2] // 2 - 8, shape[1] - 10, shape[0] - 10)
         options = {f"{side}Mask": boxMask(kind, matrix, low, high, shape), f"{side}Segment": "box"}
-        node = eachLogic.register(fixed, moving, affine=False, bspline=False, **options).transformNode
+        node = logic.register(fixed, moving, affine=False, bspline=False, **options).transformNode
         centre = s.moved(matrix, np.add([low], [high]) / 2)
         assert shiftsAt(node, centre)[0] == pytest.approx(sign * shift, abs=0.7)
 
@@ -176,7 +176,7 @@ def test_smallMasks(eachLogic, size):
     )
 
 
-def test_uselessInputsAreNamedAndChangeNothing(eachLogic):
+def test_uselessInputsAreNamedAndChangeNothing(logic):
     pair = s.addPair()
     blank = s.addVolume(np.zeros_like(FIXED, np.uint8), MATRIX, kind="LabelMapVolume")
     elsewhere = s.addVolume(np.ones((4, 4, 4), np.uint8), s.motion(shift=(900, 0, 0)), kind="LabelMapVolume")
@@ -200,7 +200,7 @@ def test_uselessInputsAreNamedAndChangeNothing(eachLogic):
     before = s.nodeIDs()
     for message, arguments in cases:
         with pytest.raises(RegistrationError, match=message):
-            eachLogic.register(**{"fixedVolume": pair.fixed, "movingVolume": pair.moving} | arguments)
+            logic.register(**{"fixedVolume": pair.fixed, "movingVolume": pair.moving} | arguments)
     assert s.nodeIDs() == before
     assert np.array_equal(s.voxels(pair.moving), MOVING)
 
@@ -217,10 +217,10 @@ def spoiled(kind):
 
 
 @pytest.mark.parametrize("kind", ["not finite", "padding", "metal"])
-def test_spoiledVoxels(eachLogic, kind):
+def test_spoiledVoxels(logic, kind):
     pair = s.addPair()
     replace(pair.moving, spoiled(kind))
-    assert errorOf(eachLogic, pair) < s.GOOD
+    assert errorOf(logic, pair) < s.GOOD
 
 
 def test_aStrippedBrainIsNotStretchedToTheScalp(eachLogic):
@@ -269,44 +269,44 @@ def test_aDiscAgainstACKeepsAnInverseInSlicer(eachLogic):
     assert s.distances(s.through(node.GetTransformToParent(), mapped), points).max() < 0.05
 
 
-def test_pixelTypesAndLabelsSurvive(eachLogic):
+def test_pixelTypesAndLabelsSurvive(logic):
     pair = s.addPair()
     replace(pair.moving, np.clip(MOVING / MOVING.max(), 0, 1).astype(np.float32))
-    result = eachLogic.register(pair.fixed, pair.moving, outputVolume=True, preset="fast")
+    result = logic.register(pair.fixed, pair.moving, outputVolume=True, preset="fast")
     output = s.voxels(result.volumeNode)
     assert output.dtype == np.float32 and 0.8 < output.max() <= 1 and len(np.unique(output)) > 1000
     labels = np.where(s.phantom().moving_labels.array > 2, 16777217, 0).astype(np.int32)
-    carried = eachLogic.carry(
+    carried = logic.carry(
         s.addVolume(labels, s.matrixOf(pair.moving), kind="LabelMapVolume"), result.transformNode
     )
     assert carried.IsA("vtkMRMLLabelMapVolumeNode")
     assert s.voxels(carried).dtype == np.int32 and np.unique(s.voxels(carried)).tolist() == [0, 16777217]
 
 
-def test_rigidOnlyGivesALinearNode(eachLogic):
+def test_rigidOnlyGivesALinearNode(logic):
     pair = s.addPair()
-    node = eachLogic.register(pair.fixed, pair.moving, affine=False, bspline=False).transformNode
+    node = logic.register(pair.fixed, pair.moving, affine=False, bspline=False).transformNode
     assert node.IsA("vtkMRMLLinearTransformNode") and node.IsLinear()
     rotation = slicer.util.arrayFromTransformMatrix(node)[:3, :3]
     assert rotation @ rotation.T == pytest.approx(np.eye(3), abs=1e-6)
 
 
-def test_eitherOutputAloneLeavesTheInputsUntouched(eachLogic, tmp_path):
+def test_eitherOutputAloneLeavesTheInputsUntouched(logic, tmp_path):
     pair = s.addPair()
     pair.moving.AddDefaultStorageNode(str(tmp_path / "moving.nrrd"))
     watched = [pair.fixed, pair.moving, pair.moving.GetStorageNode(), pair.moving.GetImageData()]
     times = [item.GetMTime() for item in watched]
     transform, volume = s.add("Transform"), s.add("ScalarVolume")
-    first = eachLogic.register(pair.fixed, pair.moving, outputTransform=transform, preset="fast")
+    first = logic.register(pair.fixed, pair.moving, outputTransform=transform, preset="fast")
     assert first.transformNode is transform and first.volumeNode is None
-    second = eachLogic.register(pair.fixed, pair.moving, outputVolume=volume, preset="fast")
+    second = logic.register(pair.fixed, pair.moving, outputVolume=volume, preset="fast")
     assert second.volumeNode is volume and volume.GetStorageNode() is None
     assert np.array_equal(s.voxels(volume), sitk.GetArrayFromImage(first.resample(s.phantom().moving)))
     assert [item.GetMTime() for item in watched] == times
 
 
 @pytest.mark.parametrize("mishap", ["input deleted", "scene closed"])
-def test_aMishapDuringABlockingRun(eachLogic, mishap):
+def test_aMishapDuringABlockingRun(logic, mishap):
     pair, output = s.addPair(), s.add("Transform")
     fixed, moving = s.localPoints(pair.fixedPoints), s.localPoints(pair.movingPoints)
 
@@ -315,7 +315,7 @@ def test_aMishapDuringABlockingRun(eachLogic, mishap):
             slicer.mrmlScene.Clear() if mishap == "scene closed" else slicer.mrmlScene.RemoveNode(pair.moving)
             pair.moving.SetAndObserveImageData(None)
 
-    result = eachLogic.register(pair.fixed, pair.moving, output, True, progress=interfere)
+    result = logic.register(pair.fixed, pair.moving, output, True, progress=interfere)
     assert slicer.mrmlScene.IsNodePresent(result.transformNode)
     assert s.distances(s.fromWorld(result.transformNode, fixed), moving).mean() < s.GOOD
     assert s.voxels(result.volumeNode).max() > 0.5 * MOVING.max()

@@ -83,19 +83,19 @@ def test_listsThatCannotBePairedAreNamed(logic):
         logic.computeTRE(fixed, s.add("MarkupsFiducial", "blank"))
 
 
-def test_fourGuidesSolveARotationOf120Degrees(eachLogic, tmp_path):
+def test_fourGuidesSolveARotationOf120Degrees(logic, tmp_path):
     pair = s.addPair(movingMotion=s.motion((120, 0, 0), (30, 0, 0)))
     fixed, moving = s.localPoints(pair.fixedPoints), s.localPoints(pair.movingPoints)
     guides = {"fixedGuides": s.addPoints(fixed[:4]), "movingGuides": s.addPoints(moving[:4])}
-    node = eachLogic.register(pair.fixed, pair.moving, **guides).transformNode
-    others = eachLogic.computeTRE(s.addPoints(fixed[4:]), s.addPoints(moving[4:]), node)
+    node = logic.register(pair.fixed, pair.moving, **guides).transformNode
+    others = logic.computeTRE(s.addPoints(fixed[4:]), s.addPoints(moving[4:]), node)
     assert others.independent and others.mean < s.GOOD
 
     s.put(pair.moving, node)  # the guides stay behind, yet still belong to the volume
-    eachLogic.register(pair.fixed, pair.moving, node, **guides)
+    logic.register(pair.fixed, pair.moving, node, **guides)
     assert pair.error(node) < s.GOOD
     name = node.GetName()
     s.reloadScene(tmp_path)
-    everyPoint = eachLogic.computeTRE(s.named("fixed points"), s.named("moving points"), s.named(name))
+    everyPoint = logic.computeTRE(s.named("fixed points"), s.named("moving points"), s.named(name))
     assert not everyPoint.independent
     assert np.flatnonzero(everyPoint.guided).tolist() == [0, 1, 2, 3]

@@ -121,20 +121,20 @@ def test_aTiltedUnevenScanFarAwayRegistersWhole(logic, side):
     assert pair.error(result.transformNode) < 1.5 * s.GOOD
 
 
-def test_aSecondApplyRefinesTheFirst(eachLogic, tmp_path):
+def test_aSecondApplyRefinesTheFirst(logic, tmp_path):
     pair = obliquePair()
     loose = s.addPoints(s.worldPoints(pair.movingPoints), "loose")
-    node = eachLogic.register(pair.fixed, pair.moving, preset="fast").transformNode
-    before = eachLogic.computeTRE(pair.fixedPoints, loose, node, before=True).mean
+    node = logic.register(pair.fixed, pair.moving, preset="fast").transformNode
+    before = logic.computeTRE(pair.fixedPoints, loose, node, before=True).mean
     s.put(pair.moving, node)
-    second = eachLogic.register(pair.fixed, pair.moving, node, outputVolume=True)
+    second = logic.register(pair.fixed, pair.moving, node, outputVolume=True)
     assert second.transformNode is node
     bySlicer = slicer.vtkSlicerVolumesLogic.ResampleVolumeToReferenceVolume(pair.moving, second.volumeNode)
     difference = s.voxels(bySlicer).astype(float) - s.voxels(second.volumeNode)
     assert np.abs(difference).mean() < 0.005 * s.voxels(bySlicer).max()
     assert pair.error(node) < s.GOOD
-    assert eachLogic.computeTRE(pair.fixedPoints, loose, node).mean == pytest.approx(pair.error(node))
-    assert eachLogic.computeTRE(pair.fixedPoints, loose, node, before=True).mean == pytest.approx(before)
+    assert logic.computeTRE(pair.fixedPoints, loose, node).mean == pytest.approx(pair.error(node))
+    assert logic.computeTRE(pair.fixedPoints, loose, node, before=True).mean == pytest.approx(before)
     saved = sitk.ReadTransform(s.save(node, tmp_path / "twice.h5"))
     point = s.worldPoints(pair.fixedPoints)[:1]
     assert s.FLIP * saved.TransformPoint(s.FLIP * point[0]) == pytest.approx(
