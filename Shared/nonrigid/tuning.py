@@ -148,7 +148,7 @@ class Tuning:
     body_points: int = _row(1500, "points", "Shared among the rigid structures")
     body_pull: float = _row(30, "factor", "Leaves the last correction little to do")
     correction_nodes: Mapping[int, float] = _row({2: 128, 3: 48}, "per scale", "Guides that are closer together share their correction")
-    rough_nodes: float = _row(26, "per scale", "Twice as fine as the spline that they replace")
+    rough_nodes: float = _row(32, "per scale", "Twice as fine as the spline that they replace")
     correction_reach: Range = _row((6, 12), "misses: landmarks, outlines", "The widest sigma of a miss's correction, so that a sloppy landmark moves little else")
     correction_progress: float = _row(0.97, "of the last step's misses", "Steps that leave more do not pay")
     correction_steps: int = _row(6, "steps", "The most for each sigma")
