@@ -86,7 +86,7 @@ def _preset_values(method: str, preset: str) -> dict[str, Any]:
             "accurate": {"samples": 300_000, "c2": 0.8},
         }.get(preset, {"samples": 150_000, "first_filters": 6})
     return {
-        "fast": {"detail": False, "iterations": 12, "samples": 50_000, "bins": 36},
+        "fast": {"detail": False, "iterations": 14, "samples": 42_000, "bins": 36},
         "accurate": {"samples": 1_400_000, "bins": 46},
     }.get(preset, {})
 

@@ -251,7 +251,7 @@ class Tuning:
     zhu_rival_weights: Mapping[str, float] = _row({"mind": 2, "essd": 15, "wld": 3}, "multiplies λ", "The paper tunes each rival, whose cost has a range of its own")
     # Verdict
     least_overlap: float = _row(0.25, "share", "Less is too little to judge")
-    least_match: Mapping[int, Range] = _row({2: (0.04, 0.13), 3: (0.055, 0.105)}, "edge match: affine, warped", "What a transform can line up of unrelated images")
+    least_match: Mapping[int, Range] = _row({2: (0.047, 0.13), 3: (0.06, 0.105)}, "edge match: affine, warped", "What a transform can line up of unrelated images")
     warp_sizes: Range = _row((0.022, 0.07), "scales: warped, much warped", "A larger warp lines up no more edges by chance, though it holds more regions in place")
     verdict_cuts: Mapping[int, int] = _row({2: 4, 3: 3}, "along each axis", "Smaller regions hold too few probes")
     least_held: tuple[float, ...] = _row((0.55, 0.78, 0.92), "of the edges: affine, warped, much warped", "Results of which less matches best in place were mostly wrong")
