@@ -80,7 +80,7 @@ class Tuning:
     samples_before_detail: float = _row(0.5, "share", "Fine detail looks at every voxel, so the last level needs fewer")
     lattice_points: float = _row(2.5, "per sample", "Leaves room to prefer edges")
     lines_per_voxel: float = _row(1.2, "lattice lines", "More would sample the same values again")
-    histogram_lines: Mapping[int, float] = _row({2: 1.7, 3: 1.2}, "lattice lines per voxel", "On fine levels a small slice has too few pixels to fill many regions' bins")
+    histogram_lines: Mapping[str, float] = _row({"fast": 1.7, "default": 1.7, "accurate": 2.8}, "lattice lines per pixel", "On fine levels a small slice has too few pixels to fill many regions' bins")
     histogram_lines_height: float = _row(0.3, "of the pyramid", "The levels below this are those fine ones")
     edge_floor: float = _row(0.3, "of the mean gradient", "Leaves uniform areas some samples")
     # Pose search

@@ -78,7 +78,7 @@ class Plan:
             for n, share in shares
         }
         preset = self.settings.preset.replace("accurate", "default")  # sharper levels would follow speckle
-        levels = self.levels({"histogram_lines": {2: 1}, **rows}, preset=preset, **fewer)
+        levels = self.levels({"histogram_lines": {preset: 1}, **rows}, preset=preset, **fewer)
         return [levels[0], levels[(len(levels) - 1) // 2], levels[-1]]
 
     def split_levels(self) -> tuple[Stage, Stage, Stage]:
@@ -205,8 +205,8 @@ class Plan:
 
     def _binning(self, settings: Settings, height: float) -> Binning:
         bins = round(settings.bins * min(1, tuned().first_bins / settings.bins) ** height)
-        dense = settings.regional and height < tuned().histogram_lines_height
-        return Binning(bins, settings.regional, tuned().histogram_lines[self.problem.ndim] if dense else None)
+        dense = self.problem.ndim == 2 and settings.regional and height < tuned().histogram_lines_height
+        return Binning(bins, settings.regional, tuned().histogram_lines[settings.preset] if dense else None)
 
 
 def _between(start: float, end: float, share: float) -> float:
