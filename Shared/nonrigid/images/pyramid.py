@@ -9,6 +9,8 @@ from .grid import Grid
 from .image import Image
 from .intensity import Equaliser, Window
 
+_LARGE_LEVEL = 10_000_000  # voxels
+
 
 class Pyramid:
     """Holds `image` no sharper than `finest_sigma` millimetres. The full-size image is read only once."""
@@ -44,13 +46,16 @@ class Pyramid:
     def at(self, sigma: float) -> Image:
         """The image with this total sigma, on a grid just fine enough for it."""
         finest = min(self._levels)
-        if (sigma := max(sigma, finest)) not in self._levels:
+        if not (level := self._levels.get(sigma := max(sigma, finest))):
             # Made from the octave below, so that it does not depend on what else was asked for.
             source = finest * 2 ** max(0, int(np.log2(sigma / finest) - 1e-3))
-            self._levels[sigma] = blurred(
-                self.at(source), self._sigma_between(source, sigma), self._grid_at(sigma)
-            )
-        return self._levels[sigma]
+            level = blurred(self.at(source), self._sigma_between(source, sigma), self._grid_at(sigma))
+            self._levels[sigma] = level
+        if sigma == finest and level.grid.size > _LARGE_LEVEL:  # the work on it needs the memory
+            for other, image in list(self._levels.items()):
+                if other > finest and image.grid.size > level.grid.size / 8:
+                    self._levels.pop(other, None)
+        return level
 
     def matched(self, sigma: float, other: Grid) -> Image:
         """The image at this sigma, and no sharper across thick slices than an image on `other` is."""
