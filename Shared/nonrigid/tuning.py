@@ -76,6 +76,7 @@ class Tuning:
     linear_samples: int = _row(8000, "samples", "Enough for six parameters; the affine stage takes twice as many")
     first_samples: int = _row(60_000, "samples", "Enough for the first level's grid")
     thinning_2d: Mapping[str, float] = _row({"fast": 3, "default": 4.5, "accurate": 4.5}, "divides the samples", "A 2D spline has fewer parameters")
+    iterations_2d: Mapping[str, float] = _row({"fast": 1, "default": 1, "accurate": 1.6}, "factor", "A part of a slice can still be sliding when the usual number ends")
     last_iterations: Mapping[str, float] = _row({"fast": 1, "default": 0.5, "accurate": 1}, "share", "On fine 3D levels more samples pay better than more steps")
     samples_before_detail: float = _row(0.5, "share", "Fine detail looks at every voxel, so the last level needs fewer")
     lattice_points: float = _row(2.5, "per sample", "Leaves room to prefer edges")

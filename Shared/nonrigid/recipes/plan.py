@@ -183,6 +183,7 @@ class Plan:
         iterations = settings.iterations
         if problem.ndim == 2:
             samples /= tuning.thinning_2d[preset]
+            iterations = round(iterations * tuning.iterations_2d[preset])
         else:
             iterations = max(
                 1, round(iterations * np.interp(height, [0, 0.5], [tuning.last_iterations[preset], 1]))
