@@ -17,7 +17,7 @@ from ..pairs.pair import Pair
 from ..pairs.problem import Problem
 from ..penalties.compression import Compression
 from ..penalties.roughness import Roughness
-from ..settings import ABOUT, Settings
+from ..settings import ABOUT, PRESETS, Settings
 from ..stages.combinators import NOTHING, Chosen, Findings, InOrder, Kept, exceeds
 from ..stages.discrete_search import DiscreteSearch
 from ..stages.evidence import gain
@@ -78,7 +78,7 @@ class Plan:
             for n, share in shares
         }
         preset = self.settings.preset.replace("accurate", "default")  # sharper levels would follow speckle
-        levels = self.levels({"histogram_lines": {preset: 1}, **rows}, preset=preset, **fewer)
+        levels = self.levels({"histogram_lines": dict.fromkeys(PRESETS, 1), **rows}, preset=preset, **fewer)
         return [levels[0], levels[(len(levels) - 1) // 2], levels[-1]]
 
     def split_levels(self) -> tuple[Stage, Stage, Stage]:
