@@ -61,6 +61,18 @@ def test_unequal_sharpness_is_not_taken_for_motion():
     assert error(register(pair), pair) < 0.85 * uneven
 
 
+def test_a_deformable_start_is_judged_as_the_warp_that_it_is():
+    pair = flat_head()
+    guides = pair.fixed_points[:1], pair.moving_points[:1]
+    keep = {"guides": guides, "correct_only": True}
+    # Any real deformation then fails, and any affine map passes.
+    with overridden(least_match={2: (-1, 2)}, least_held=(0, 0, 0), warp_sizes=(0.006, 0.07)):
+        assert register(pair, bspline=False).verdict.status != "failed"
+        with pytest.warns(nonrigid.RegistrationWarning):
+            result = register(pair, initial_transform=pair.transform, **keep)
+    assert result.verdict.status == "failed"
+
+
 def test_a_mask_of_thin_lines_is_enough():
     pair = flat_head()
     lines = np.zeros(pair.fixed.grid.shape, bool)

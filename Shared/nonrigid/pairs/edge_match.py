@@ -78,11 +78,16 @@ class Probes:
     @cached_property
     def deformation(self) -> float:
         """How far the fixed image's edges move beyond any affine map, on average, as a share of the scale."""
-        if len(self.points) < _LEAST_PROBES:
-            return 0.0
-        weights = prominence(self._fixed[-1]) ** 2
-        misses = Affine.fitted(self.points, self.mapped, weights).map_points(self.points) - self.mapped
-        return float(np.average(np.linalg.norm(misses, axis=1), weights=weights) / self._pair.scale)
+        return self._beyond_affine(self.points, self.mapped)
+
+    @property
+    def whole_deformation(self) -> float:
+        """The same, with that of a deformable start."""
+        problem = self._pair.problem
+        if not problem.starts_deformed:
+            return self.deformation
+        points = problem.restored_points(self.points)
+        return self._beyond_affine(points, problem.restored(self._transform).map_points(points))
 
     def regions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """For each of some regions: its centre, its share of the edges, and how much better it matches than
@@ -100,6 +105,13 @@ class Probes:
         shares = np.bincount(numbers, weights.sum(axis=0) + 1e-30)
         centres = np.column_stack([np.bincount(numbers, x * weights.sum(axis=0)) for x in self.points.T])
         return centres / shares[:, None], shares / shares.sum(), here - 1 / ndim, here - np.max(moved, axis=0)
+
+    def _beyond_affine(self, points: np.ndarray, mapped: np.ndarray) -> float:
+        if len(points) < _LEAST_PROBES:
+            return 0.0
+        weights = prominence(self._fixed[-1]) ** 2
+        misses = Affine.fitted(points, mapped, weights).map_points(points) - mapped
+        return float(np.average(np.linalg.norm(misses, axis=1), weights=weights) / self._pair.scale)
 
     def _agreements(self, offsets: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each offset, kind of edge and probe: the squared cosine between the images, and its weight."""

@@ -124,6 +124,10 @@ class Problem:
         return bool(self.landmarks or self.fixed.outlines or self.bodies)
 
     @property
+    def starts_deformed(self) -> bool:
+        return bool(self.inputs.initial and not self.inputs.initial.linear)
+
+    @property
     def allowed_miss(self) -> float:
         """How far from each other the anchors can be under a pose that is right."""
         return self.scale * (tuned().gross_miss if self.landmarks else tuned().organ_miss)

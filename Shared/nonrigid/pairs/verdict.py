@@ -36,9 +36,9 @@ def verdict_on(pair: Pair, transform: Transform) -> Verdict:
     """Of several channels, the clearest is judged."""
     probes, tuning = Probes.of(pair.channels[clearest(pair, transform)], transform), tuned()
     # A warp lines up some edges of any two images, though hardly their finest, so more is asked of it.
-    warps = tuning.free_deformation, tuning.warp_sizes[0]
-    chance = np.interp(probes.deformation, warps, tuning.least_match[pair.problem.ndim])
-    least_held = np.interp(probes.deformation, (0, *tuning.warp_sizes), tuning.least_held)
+    deformation, warps = probes.whole_deformation, (tuning.free_deformation, tuning.warp_sizes[0])
+    chance = np.interp(deformation, warps, tuning.least_match[pair.problem.ndim])
+    least_held = np.interp(deformation, (0, *tuning.warp_sizes), tuning.least_held)
     if probes.overlap < tuning.least_overlap:
         failure = "The images barely overlap: check their units and masks, or give a start."
         return Verdict("failed", (failure,), probes.overlap, probes.match)

@@ -51,8 +51,7 @@ def worth(pair: Pair, estimate: Estimate) -> float:
 
 def restart_price(pair: Pair, match: float) -> float:
     """What changing a deformable start must add to the edge match."""
-    initial = pair.problem.inputs.initial
-    return tuned().restart_price * (1 - match) if initial and not initial.linear else 0
+    return tuned().restart_price * (1 - match) * pair.problem.starts_deformed
 
 
 def gain(measure: Measure, sigma: float, pair: Pair, before: Estimate, after: Estimate) -> float:
