@@ -44,9 +44,7 @@ def installed(python: str, home: Path, requirement: str) -> Path:
     if not done.exists():
         print(f"Installing into {home}", flush=True)
         call(python, "-m", "venv", home)
-        call(
-            programs / "python", "-m", "pip", "install", "--quiet", "--no-compile", "--editable", requirement
-        )
+        call(programs / "python", "-m", "pip", "install", "--quiet", "--editable", requirement)
         done.touch()
     return programs
 

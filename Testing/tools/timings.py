@@ -21,7 +21,7 @@ import nonrigid
 from nonrigid.evaluation.carrying import carry_image
 from nonrigid.evaluation.deformation import jacobian_map
 from nonrigid.files.image_writing import write_image
-from nonrigid.files.images import as_image
+from nonrigid.files.images import as_image, as_image_file
 from nonrigid.files.landmarks import write_landmarks
 from nonrigid.files.transforms import write_field, write_transform
 from nonrigid.images.filtering import blurred
@@ -80,7 +80,7 @@ def save_pair(image):
     points = grid.to_world(random.uniform(0.3, 0.7, (100, grid.ndim)) * grid.shape)
     for suffix, source in (("", image), ("_labels", labels)):
         write_image(source, f"moving{suffix}.nrrd")
-        write_image(carry_image(source, warp, grid), f"fixed{suffix}.nrrd")
+        write_image(carry_image(as_image_file(source), warp, grid), f"fixed{suffix}.nrrd")
     write_landmarks(Landmarks.of(points), "fixed.csv")
     write_landmarks(Landmarks.of(warp.map_points(points)), "moving.csv")
 
@@ -95,8 +95,10 @@ def time_python():
     timed("write_report", lambda: nonrigid.write_report("r.html", evaluation))
     timed("evaluate, labels", lambda: nonrigid.evaluate(transform, **labels))
     timed("jacobian_map", lambda: jacobian_map(transform, grid))
-    timed("carry_image to fixed", lambda: carry_image(moving, transform, grid))
-    timed("carry_image to moving", lambda: carry_image(fixed, transform, moving.grid, "moving"))
+    timed("carry_image to fixed", lambda: carry_image(as_image_file(moving), transform, grid))
+    timed(
+        "carry_image to moving", lambda: carry_image(as_image_file(fixed), transform, moving.grid, "moving")
+    )
     timed("write the inverse", lambda: write_transform(transform.inverse(), "i.h5"))
     write_transform(transform, "t.h5")
     print(f"  Size     {'inverse to forward':<30}{os.path.getsize('i.h5') / os.path.getsize('t.h5'):7.2f}")
