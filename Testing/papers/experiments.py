@@ -151,6 +151,6 @@ EXPERIMENTS = {
     "accuracy": Experiment("Li, figure 8: BrainWeb volumes", 3, _accuracy, tested="JA"),
     "gaussian": Experiment("Li, figure 10: Gaussian noise at m = 5", 1, _gaussian, tested="JA"),
     "breathing": Experiment("Li, figure 11: breathing, on liver MR", 1, _breathing, tested="JA"),
-    "default-slices": Experiment("The default preset on Zhu's cases", 10, _default_slices),
+    "default-slices": Experiment("The default preset on Zhu's cases", 50, _default_slices),
     "default-volumes": Experiment("The default preset on Li's figure 8", 3, _default_volumes),
 }
