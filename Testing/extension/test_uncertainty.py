@@ -128,7 +128,7 @@ def test_cancellingLeavesTheSceneAsItWas(panel, monkeypatch):
 
 def test_thePlacesOfAVerdictAreKeptAndVisitedInTurn(panel, monkeypatch, tmp_path):
     verdict = nonrigid.Verdict("warning", ("Look there.",), 1.0, 0.5, ((1.0, 2.0, 3.0), (-9.0, 8.0, 7.0)))
-    monkeypatch.setattr("nonrigid.api.run.whole_verdict", lambda *_: verdict)
+    monkeypatch.setattr("nonrigid.api.run.verdict_on", lambda *_: verdict)
     s.choosePair(panel, s.addPair())
     panel.controls["preset"].currentIndex, panel.controls["bspline"].checked = 1, False
     s.press(panel, "apply")
