@@ -17,7 +17,10 @@ TASKS = {
         (".venv", ".[test]", ["pytest --numprocesses auto"]),
         (".venv-slicer", ".[test,host]", ["pytest --numprocesses auto -m host"]),
     ],
-    "check": [(".venv", ".[test]", ["ruff check", "ruff format --check", "lint-imports", "mypy"])],
+    "check": [
+        (".venv", ".[test]", ["ruff check", "ruff format --check", "lint-imports"]),
+        (".venv-slicer", ".[test,host]", ["mypy"]),  # with NumPy 2.6's stubs it takes 15 times as long
+    ],
 }
 
 
@@ -59,7 +62,9 @@ if __name__ == "__main__":
     for name, requirement, commands in TASKS[options.task]:
         python = sys.executable if name == ".venv" else slicers_python()
         if not python:
-            print(f"The Slicer modules were not tested: put python{SLICERS_PYTHON} on the PATH for that.")
+            print(
+                f"Left out `{commands[0]}`, which needs Slicer's Python: put python{SLICERS_PYTHON} on the PATH."
+            )
             continue
         programs = installed(python, ROOT / name, requirement)
         for command in commands:

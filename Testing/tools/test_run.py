@@ -16,7 +16,7 @@ def test_an_old_python_is_refused_before_anything_is_installed(monkeypatch):
         runpy.run_path(RUN, run_name="__main__")
 
 
-def test_without_slicers_python_the_modules_are_said_to_be_untested(monkeypatch, capsys, tmp_path):
+def test_without_slicers_python_the_modules_tests_are_said_to_be_left_out(monkeypatch, capsys, tmp_path):
     called = []
     monkeypatch.setattr(sys, "argv", ["run.py", "test"])
     monkeypatch.setattr("subprocess.call", lambda arguments, cwd: called.append(arguments))
@@ -26,4 +26,4 @@ def test_without_slicers_python_the_modules_are_said_to_be_untested(monkeypatch,
     (tmp_path / "run.py").write_text(Path(RUN).read_text())
     runpy.run_path(str(tmp_path / "run.py"), run_name="__main__")
     assert [Path(arguments[0]).name for arguments in called][1:] == ["python", "pytest"]
-    assert "modules were not tested" in capsys.readouterr().out
+    assert "Left out `pytest --numprocesses auto -m host`" in capsys.readouterr().out
