@@ -62,9 +62,7 @@ if __name__ == "__main__":
     for name, requirement, commands in TASKS[options.task]:
         python = sys.executable if name == ".venv" else slicers_python()
         if not python:
-            print(
-                f"Left out `{commands[0]}`, which needs Slicer's Python: put python{SLICERS_PYTHON} on the PATH."
-            )
+            print(f"Left out `{commands[0]}`: put python{SLICERS_PYTHON}, as Slicer has, on the PATH.")
             continue
         programs = installed(python, ROOT / name, requirement)
         for command in commands:
